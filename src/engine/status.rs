@@ -1,0 +1,78 @@
+//! What the engine shows of its assets, for metrics, pages and reports.
+
+use serde::Serialize;
+
+use super::{AlarmState, Feedback, Name, Time};
+
+/// An asset at a glance.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Summary {
+    /// Its name, alarms and shelving.
+    #[serde(flatten)]
+    pub alarms: AlarmState,
+    /// Progress from 0 to 1 while it is learning; `None` once it is scored.
+    pub learning: Option<f32>,
+    /// Whether it has stopped sending, alone or in an outage.
+    pub silent: bool,
+    /// How many tags it has.
+    pub tags: usize,
+    /// Readings so far.
+    pub readings: u64,
+    /// The time of its newest reading.
+    pub newest: Time,
+    /// The newest reading's [`severity`](super::Verdict::severity).
+    pub severity: f32,
+    /// How its model is doing; `None` while learning.
+    pub model: Option<ModelStatus>,
+}
+
+/// How an asset's model is doing.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub struct ModelStatus {
+    /// Seconds of the asset's own time since the model took over.
+    pub age_seconds: f64,
+    /// The model's age as a multiple of the time between retrainings; well above 1 is stale.
+    pub staleness: f32,
+    /// The median of recent scores.
+    pub score_median: f32,
+    /// The 95th percentile of recent scores.
+    pub score_p95: f32,
+    /// The score above which the forest flags a reading.
+    pub threshold: f32,
+    /// The distance between recent scores and those of the model's training data, in units of
+    /// score: near 0 on a steady machine.
+    pub score_drift: f32,
+    /// Process alarms raised, per period of the false-alarm budget: at most 1 on a healthy machine.
+    pub alarm_rate: f32,
+}
+
+/// An asset in full.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Detail {
+    /// The asset at a glance.
+    #[serde(flatten)]
+    pub summary: Summary,
+    /// The times of its recent readings, oldest first.
+    pub times: Vec<Time>,
+    /// Their scores; NaN while learning.
+    pub scores: Vec<f32>,
+    /// Its tags.
+    pub series: Vec<TagDetail>,
+    /// What operators said of its alarms, oldest first.
+    pub feedback: Vec<Feedback>,
+}
+
+/// One tag of an asset.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct TagDetail {
+    /// The tag's name.
+    pub tag: Name,
+    /// Whether it is a counter, shown as a rate per second.
+    pub counter: bool,
+    /// A value for each of [`Detail::times`]; NaN where missing.
+    pub values: Vec<f64>,
+    /// The lowest and highest value expected now.
+    pub expected: Option<[f64; 2]>,
+    /// Its distance from the healthy baseline as a multiple of the limit: above 1 is drift.
+    pub drift: f32,
+}

@@ -1,0 +1,3 @@
+//! Streaming anomaly detection for factory sensors.
+
+pub mod engine;
