@@ -1,3 +1,6 @@
 //! Streaming anomaly detection for factory sensors.
 
+#[doc(hidden)]
+pub mod cli;
+pub mod config;
 pub mod engine;

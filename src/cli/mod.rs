@@ -1,0 +1,121 @@
+//! The command line. Each command's arguments and glue are in a file of its own.
+
+mod check_config;
+mod completions;
+mod logging;
+
+use std::io;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::config::{self, Flags, Settings};
+
+const EXAMPLES: &str = "\
+Examples:
+  isowatch demo                                    watch a simulated plant develop faults
+  isowatch discover --broker mqtt://plant:1883     see what a broker carries
+  isowatch run --broker mqtt://plant:1883 --topic 'plant/#'
+  isowatch replay export.csv --report report.html  see what would have been raised";
+
+/// Streaming anomaly detection for factory sensors over MQTT.
+#[derive(Parser)]
+#[command(name = "isowatch", version, after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    global: Global,
+    #[command(flatten)]
+    logging: logging::Args,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    CheckConfig(check_config::Args),
+    Completions(completions::Args),
+}
+
+impl Command {
+    fn run(self, global: &Global) -> anyhow::Result<()> {
+        match self {
+            Self::CheckConfig(args) => check_config::run(args, global),
+            Self::Completions(args) => completions::run(args),
+        }
+    }
+}
+
+/// The flags that every command takes.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Settings and logs")]
+struct Global {
+    /// A TOML file of settings
+    #[arg(long, global = true, env = "ISOWATCH_CONFIG", value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Change one setting, such as detection.false_alarm_every=90d
+    #[arg(long, global = true, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+}
+
+impl Global {
+    /// The checked settings: defaults, then the file, the variables, `--set` and a command's `flags`.
+    fn settings(&self, flags: Flags) -> Result<Settings, config::Error> {
+        let of_flags = flag_variables(&Cli::command());
+        let variables = std::env::vars_os()
+            .filter_map(|(name, value)| Some((name.into_string().ok()?, value)))
+            .filter(|(name, _)| !of_flags.contains(name))
+            .map(|(name, value)| (name, value.to_string_lossy().into_owned()));
+        Settings::load(self.config.as_deref(), variables, Flags::parse(&self.set)?.then(flags))
+    }
+}
+
+/// The variables that stand for a flag, and so are not the name of a setting.
+fn flag_variables(command: &clap::Command) -> Vec<String> {
+    let own = command.get_arguments().filter_map(|arg| Some(arg.get_env()?.to_str()?.to_owned()));
+    own.chain(command.get_subcommands().flat_map(flag_variables)).collect()
+}
+
+/// Runs the command that the process's arguments name.
+pub fn main() -> ExitCode {
+    let Cli { command, global, logging } = Cli::parse();
+    logging.start();
+    match command.run(&global) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) if error.chain().any(is_closed_pipe) => ExitCode::SUCCESS,
+        Err(error) => {
+            logging.report(&error);
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// Whether the reader of our output has gone, as `head` does when it has seen enough.
+fn is_closed_pipe(error: &(dyn std::error::Error + 'static)) -> bool {
+    let kind = if let Some(error) = error.downcast_ref::<serde_json::Error>() {
+        error.io_error_kind()
+    } else if let Some(csv::ErrorKind::Io(error)) = error.downcast_ref().map(csv::Error::kind) {
+        Some(error.kind())
+    } else {
+        error.downcast_ref().map(io::Error::kind)
+    };
+    kind == Some(io::ErrorKind::BrokenPipe)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn flags_do_not_clash() {
+        Cli::command().debug_assert();
+    }
+
+    #[test]
+    fn every_command_shows_an_example() {
+        for command in Cli::command().get_subcommands_mut() {
+            let help = command.render_long_help().to_string();
+            assert!(help.contains("Example"), "{} has no example", command.get_name());
+        }
+    }
+}

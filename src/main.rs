@@ -1,0 +1,5 @@
+//! The `isowatch` command.
+
+fn main() -> std::process::ExitCode {
+    isowatch::cli::main()
+}

@@ -1,0 +1,6 @@
+//! Tests of the built binary and the library's public interface, a module per topic.
+//!
+//! Those that need other programs are ignored by default: run them with `cargo test -- --ignored`.
+
+mod config;
+mod support;
