@@ -1,0 +1,14 @@
+//! From messages and files to readings.
+//!
+//! [`Ingest`] decodes a message into samples and assembles samples into readings. Like the engine
+//! it does no IO and reads no clock. [`file`] reads tables and captures.
+
+pub mod file;
+mod intake;
+mod message;
+mod settings;
+pub mod topic;
+
+pub use intake::{Ingest, Rebirth, RestoreError};
+pub use message::{Message, Outcome, PassedOver, Rejection, Sample};
+pub use settings::{InvalidSettings, Mapping, Settings};
