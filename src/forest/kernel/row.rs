@@ -1,0 +1,92 @@
+//! One row through all trees, with the next blocks fetched while the others are resolved.
+
+use std::hint::select_unpredictable;
+
+use crate::forest::Forest;
+use crate::forest::block::{Block, CHILD, EXITS, LEVELS};
+
+/// Trees walked together. Their blocks, 128 bytes each, fit any first-level cache.
+const GROUP: usize = 128;
+
+/// The sum of the row's path lengths.
+///
+/// # Safety
+/// `row` must have a value for each of the forest's features.
+#[inline(always)]
+pub(super) unsafe fn total(forest: &Forest, row: &[f32]) -> u32 {
+    // SAFETY: the forest's features are below `forest.features`, the length of `row`.
+    let value = |feature: u16| unsafe { *row.get_unchecked(usize::from(feature)) };
+    if has_missing(row) {
+        walk(forest, |block| {
+            step_through(|node| block.split(node).goes_right(value(block.features[node])))
+        })
+    } else {
+        walk(forest, |block| {
+            step_through(|node| value(block.features[node]) > block.threshold(node))
+        })
+    }
+}
+
+#[inline(always)]
+pub(super) fn has_missing(values: &[f32]) -> bool {
+    values.iter().fold(false, |any, value| any | value.is_nan())
+}
+
+#[inline(always)]
+fn step_through(goes_right: impl Fn(usize) -> bool) -> usize {
+    (0..LEVELS).fold(1, |node, _| 2 * node + usize::from(goes_right(node))) - EXITS
+}
+
+/// Sums the leaves that `exit_of` leads to, going down one layer of blocks at a time.
+#[inline(always)]
+pub(super) fn walk(forest: &Forest, exit_of: impl Fn(&Block) -> usize) -> u32 {
+    let blocks = &*forest.blocks;
+    let mut total = 0;
+    let mut next = [0u32; GROUP];
+    for tops in blocks[..forest.trees].chunks(GROUP) {
+        tops.iter().for_each(|top| prefetch(top));
+        // Whether an exit is a leaf is as good as random, so neither case takes a branch.
+        let mut descend = |block: &Block, next: &mut [u32; GROUP], count: &mut usize| {
+            let exit = block.exits[exit_of(block) % EXITS];
+            let is_child = exit >= CHILD;
+            let child = block.first_child().wrapping_add(u32::from(exit) % EXITS as u32);
+            prefetch(
+                blocks.as_ptr().wrapping_add(select_unpredictable(is_child, child, 0) as usize),
+            );
+            next[*count % GROUP] = child;
+            *count += usize::from(is_child);
+            total += select_unpredictable(is_child, 0, u32::from(exit));
+        };
+        let mut count = 0;
+        for top in tops {
+            descend(top, &mut next, &mut count);
+        }
+        while count > 0 {
+            for place in 0..std::mem::take(&mut count) {
+                // SAFETY: only children are kept in `next`, and a forest's children exist.
+                let block = unsafe { blocks.get_unchecked(next[place % GROUP] as usize) };
+                descend(block, &mut next, &mut count);
+            }
+        }
+    }
+    total
+}
+
+/// Starts to load both cache lines of a block.
+#[inline(always)]
+fn prefetch(block: *const Block) {
+    for line in [block.cast::<i8>(), block.cast::<i8>().wrapping_add(size_of::<Block>() / 2)] {
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: a prefetch is a hint, which reads nothing and never faults.
+        unsafe {
+            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(line);
+        }
+        #[cfg(target_arch = "aarch64")]
+        // SAFETY: as above.
+        unsafe {
+            std::arch::asm!("prfm pldl1keep, [{}]", in(reg) line, options(nostack, readonly, preserves_flags));
+        }
+        #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+        let _ = line;
+    }
+}
