@@ -6,3 +6,4 @@ pub mod config;
 pub mod engine;
 pub mod forest;
 pub mod ingest;
+pub mod plot;

@@ -1,0 +1,17 @@
+//! Charts and the parts of pages that the live page and the reports share.
+//!
+//! Everything is built with `maud`, which escapes what it is given, so names stay text.
+
+mod axis;
+mod chart;
+pub(crate) mod parts;
+pub mod report;
+pub(crate) mod text;
+mod timeline;
+mod trace;
+
+pub(crate) use timeline::Timeline;
+pub use trace::Trace;
+
+/// The style sheet of every page.
+pub(crate) const STYLE: &str = include_str!("style.css");
