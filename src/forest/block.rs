@@ -91,6 +91,11 @@ impl Split {
     }
 }
 
+/// The most blocks on a path through a tree of `samples` samples.
+pub(super) fn layers(samples: usize) -> u32 {
+    super::height_limit(samples).div_ceil(LEVELS)
+}
+
 /// The exit that a row takes if it keeps left from `node` on.
 pub(super) fn leftmost_exit(node: usize) -> usize {
     (node << (LEVELS - node.ilog2())) - EXITS

@@ -7,8 +7,8 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{Rng, SeedableRng};
 
 use super::block::{Block, CHILD, EXITS, LENGTH_UNIT, Split, leftmost_exit};
-use super::expected_length;
 use super::kernel::{Kernel, Sample, SampleJob};
+use super::{expected_length, height_limit};
 
 /// Leaves up to this size find their c(n) in a table, since a logarithm costs as much as a split.
 const TABULATED_LEAVES: usize = 256;
@@ -26,7 +26,7 @@ pub(super) fn grow(
         rows: rows.nrows(),
         trees,
         samples,
-        height: samples.next_power_of_two().ilog2(),
+        height: height_limit(samples),
         features: (0..rows.ncols()).map(|feature| feature as u16).collect(),
         leaf_lengths: (0..=samples.min(TABULATED_LEAVES)).map(leaf_length).collect(),
         blocks: vec![Block::EMPTY; trees],

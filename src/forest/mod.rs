@@ -149,6 +149,11 @@ impl Forest {
     }
 }
 
+/// The paper's limit on a tree's depth: ceil(log2(samples)).
+fn height_limit(samples: usize) -> u32 {
+    samples.next_power_of_two().ilog2()
+}
+
 /// The paper's c(n): the mean depth of a leaf in a random tree of `rows` leaves. It stands in for
 /// the part of a tree that the height limit left ungrown.
 fn expected_length(rows: usize) -> f64 {

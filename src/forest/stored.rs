@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::block::{Block, EXITS, Split, set_bits};
+use super::block::{Block, EXITS, Split, layers, set_bits};
 use super::params::MAX_FEATURES;
 use super::{Error, Forest, Params};
 
@@ -52,7 +52,7 @@ impl TryFrom<Stored> for Forest {
         if !(1..=MAX_FEATURES).contains(&features) {
             return Err(Error::Features(features));
         }
-        let blocks = unpack(&stored).filter(|blocks| are_trees(blocks, trees));
+        let blocks = unpack(&stored).filter(|blocks| are_trees(blocks, trees, layers(samples)));
         Ok(Self::from_blocks(blocks.ok_or(Error::Damaged)?, trees, samples, features))
     }
 }
@@ -78,16 +78,16 @@ fn unpack(stored: &Stored) -> Option<Vec<Block>> {
     splits.next().is_none().then_some(blocks)
 }
 
-/// Whether each block below the top ones is the child of exactly one earlier block.
-fn are_trees(blocks: &[Block], trees: usize) -> bool {
-    let mut placed: Vec<bool> = (0..blocks.len()).map(|index| index < trees).collect();
+/// Whether each block below the top ones is the child of exactly one earlier block, and no tree
+/// has more than `layers` layers of blocks.
+fn are_trees(blocks: &[Block], trees: usize, layers: u32) -> bool {
+    let mut layer_of: Vec<_> =
+        (0..blocks.len()).map(|index| (index < trees).then_some(1)).collect();
     for (index, block) in blocks.iter().enumerate() {
-        if !placed[index] {
-            return false;
-        }
+        let Some(layer) = layer_of[index] else { return false };
         for child in block.exits.iter().filter_map(|&exit| block.child(exit)) {
-            match placed.get_mut(child) {
-                Some(placed) if !*placed => *placed = true,
+            match layer_of.get_mut(child) {
+                Some(place @ None) if layer < layers => *place = Some(layer + 1),
                 _ => return false,
             }
         }

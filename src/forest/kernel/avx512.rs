@@ -15,14 +15,14 @@ use crate::forest::block::{Block, EXITS, LEVELS};
 const LANES: usize = 16;
 
 /// For each exit of a block, a bit for each node on its path, and for each at which it turns right.
-const PATHS: [[u16; EXITS]; 2] = {
+const PATHS: [[u32; EXITS]; 2] = {
     let (mut nodes, mut turns) = ([0; EXITS], [0; EXITS]);
     let mut step = 0;
     while step < EXITS * LEVELS as usize {
         let exit = step % EXITS;
         let child = (EXITS + exit) >> (step / EXITS);
         nodes[exit] |= 1 << (child / 2);
-        turns[exit] |= (child as u16 & 1) << (child / 2);
+        turns[exit] |= (child as u32 & 1) << (child / 2);
         step += 1;
     }
     [nodes, turns]
@@ -76,18 +76,19 @@ pub(super) unsafe fn row_total(forest: &Forest, row: &[f32]) -> u32 {
 #[inline]
 #[target_feature(enable = "avx512f,avx512bw,avx512vl,bmi1,bmi2,lzcnt,popcnt")]
 fn walk(forest: &Forest, row: &[f32], values_of: impl Fn(__m512i) -> __m512) -> u32 {
-    // SAFETY: each array is as large as the register that it is loaded into.
-    let load = |halves: &[u16; EXITS]| unsafe { _mm256_loadu_epi16(halves.as_ptr().cast()) };
+    // SAFETY: the array is as large as the register.
+    let load = |words: &[u32; EXITS]| unsafe { _mm512_loadu_epi32(words.as_ptr().cast()) };
     let compare = |block: &Block| {
-        let values = values_of(_mm512_cvtepu16_epi32(load(&block.features)));
         // SAFETY: as above.
-        let thresholds = unsafe { _mm512_loadu_ps(block.thresholds.as_ptr().cast()) };
+        let features = unsafe { _mm256_loadu_epi16(block.features.as_ptr().cast()) };
+        let values = values_of(_mm512_cvtepu16_epi32(features));
+        let thresholds = _mm512_castsi512_ps(load(&block.thresholds));
         (values, _mm512_cmp_ps_mask::<_CMP_GT_OQ>(values, thresholds))
     };
     // Exactly one exit has a path whose turns all agree with the nodes' outcomes.
     let exit_of = |right: u16| {
-        let turns = _mm256_and_si256(_mm256_set1_epi16(right as i16), load(&PATHS[0]));
-        _mm256_cmpeq_epi16_mask(turns, load(&PATHS[1])).trailing_zeros() as usize
+        let turns = _mm512_and_si512(_mm512_set1_epi32(right.into()), load(&PATHS[0]));
+        u32::from(_mm512_cmpeq_epi32_mask(turns, load(&PATHS[1]))).trailing_zeros() as usize
     };
     if row::has_missing(row) {
         row::walk(forest, |block| {
@@ -117,7 +118,7 @@ pub(super) fn with_sample<J: SampleJob>(
     samples: usize,
     job: J,
 ) -> J::Output {
-    job.run(WideParts(Parts::new(rows, samples + LANES)))
+    job.run(WideParts(Parts::new(rows, samples)))
 }
 
 /// A [`Sample`] that partitions a register of rows at a time. Only [`with_sample`] makes one, so

@@ -115,7 +115,7 @@ impl Kernel {
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx2")]
 fn avx2_tile_totals(plan: &Plan, rows: ArrayView2<f32>) -> Vec<u32> {
-    plan.totals::<64>(rows)
+    plan.totals::<32>(rows)
 }
 
 impl fmt::Display for Kernel {

@@ -3,7 +3,7 @@
 use std::hint::select_unpredictable;
 
 use crate::forest::Forest;
-use crate::forest::block::{Block, CHILD, EXITS, LEVELS};
+use crate::forest::block::{Block, CHILD, EXITS, LEVELS, layers};
 
 /// Trees walked together. Their blocks, 128 bytes each, fit any first-level cache.
 const GROUP: usize = 128;
@@ -40,33 +40,33 @@ fn step_through(goes_right: impl Fn(usize) -> bool) -> usize {
 /// Sums the leaves that `exit_of` leads to, going down one layer of blocks at a time.
 #[inline(always)]
 pub(super) fn walk(forest: &Forest, exit_of: impl Fn(&Block) -> usize) -> u32 {
+    // A tree that has reached its leaf rests here and adds nothing. Whether an exit is a leaf is as
+    // good as random, so this is quicker than a branch, or than taking the tree off the list.
+    static FINISHED: Block = Block::EMPTY;
     let blocks = &*forest.blocks;
     let mut total = 0;
-    let mut next = [0u32; GROUP];
+    let mut places = [&FINISHED; GROUP];
     for tops in blocks[..forest.trees].chunks(GROUP) {
-        tops.iter().for_each(|top| prefetch(top));
-        // Whether an exit is a leaf is as good as random, so neither case takes a branch.
-        let mut descend = |block: &Block, next: &mut [u32; GROUP], count: &mut usize| {
-            let exit = block.exits[exit_of(block) % EXITS];
-            let is_child = exit >= CHILD;
-            let child = block.first_child().wrapping_add(u32::from(exit) % EXITS as u32);
-            prefetch(
-                blocks.as_ptr().wrapping_add(select_unpredictable(is_child, child, 0) as usize),
-            );
-            next[*count % GROUP] = child;
-            *count += usize::from(is_child);
-            total += select_unpredictable(is_child, 0, u32::from(exit));
-        };
-        let mut count = 0;
-        for top in tops {
-            descend(top, &mut next, &mut count);
+        let places = &mut places[..tops.len()];
+        for (place, top) in places.iter_mut().zip(tops) {
+            prefetch(top);
+            *place = top;
         }
-        while count > 0 {
-            for place in 0..std::mem::take(&mut count) {
-                // SAFETY: only children are kept in `next`, and a forest's children exist.
-                let block = unsafe { blocks.get_unchecked(next[place % GROUP] as usize) };
-                descend(block, &mut next, &mut count);
+        for _ in 1..layers(forest.samples) {
+            for place in places.iter_mut() {
+                let exit = place.exits[exit_of(place) % EXITS];
+                let is_child = exit >= CHILD;
+                let index = place.first_child() as usize + usize::from(exit) % EXITS;
+                let next =
+                    select_unpredictable(is_child, blocks.as_ptr().wrapping_add(index), &FINISHED);
+                // SAFETY: a forest's children exist.
+                *place = unsafe { &*next };
+                prefetch(place);
+                total += select_unpredictable(is_child, 0, u32::from(exit));
             }
+        }
+        for place in places {
+            total += u32::from(place.exits[exit_of(place) % EXITS]);
         }
     }
     total
@@ -74,8 +74,8 @@ pub(super) fn walk(forest: &Forest, exit_of: impl Fn(&Block) -> usize) -> u32 {
 
 /// Starts to load both cache lines of a block.
 #[inline(always)]
-fn prefetch(block: *const Block) {
-    for line in [block.cast::<i8>(), block.cast::<i8>().wrapping_add(size_of::<Block>() / 2)] {
+fn prefetch(block: &Block) {
+    for line in [block.thresholds.as_ptr().cast::<i8>(), block.features.as_ptr().cast()] {
         #[cfg(target_arch = "x86_64")]
         // SAFETY: a prefetch is a hint, which reads nothing and never faults.
         unsafe {

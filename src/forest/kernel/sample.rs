@@ -30,15 +30,19 @@ pub(super) struct Parts<'a> {
     data: ArrayView2<'a, f32>,
     /// Row numbers, all within `data`, for even and for odd depths: a partition copies from one
     /// to the other.
-    pub rows: [Vec<u32>; 2],
+    rows: [Vec<u32>; 2],
     /// The values last loaded, from place 0 on.
-    pub values: Vec<f32>,
+    values: Vec<f32>,
 }
 
 impl<'a> Parts<'a> {
     pub fn new(data: ArrayView2<'a, f32>, room: usize) -> Self {
         assert!(data.nrows() > 0, "the rows start as row 0");
-        Self { data, rows: [vec![0; room], vec![0; room]], values: vec![0.0; room] }
+        Self {
+            data,
+            rows: [vec![0; room], vec![0; room]],
+            values: vec![0.0; room.next_multiple_of(4)],
+        }
     }
 
     /// The rows at `depth`, the room for their children, and the values last loaded.
@@ -87,15 +91,23 @@ impl Sample for Parts<'_> {
         let data = self.data;
         let column = data.column(feature);
         let (rows, _, values) = self.buffers(depth);
-        let (mut low, mut high) = (f32::INFINITY, f32::NEG_INFINITY);
-        for (place, &row) in values.iter_mut().zip(&rows[part]) {
-            // SAFETY: `reset` has checked every row number.
-            let value = unsafe { *column.uget(row as usize) };
-            *place = value;
-            low = if value < low { value } else { low };
-            high = if value > high { value } else { high };
+        let rows = &rows[part];
+        // SAFETY: `reset` has checked every row number.
+        let value_at = |place: usize| unsafe { *column.uget(rows[place] as usize) };
+        // Comparing this way round passes over NaN. Four running extremes share one register.
+        let (mut low, mut high) = ([f32::INFINITY; 4], [f32::NEG_INFINITY; 4]);
+        let least = |low: f32, value: f32| if value < low { value } else { low };
+        let greatest = |high: f32, value: f32| if value > high { value } else { high };
+        let last = rows.len() - 1;
+        for (first, places) in (0..rows.len()).step_by(4).zip(values.as_chunks_mut::<4>().0) {
+            *places = std::array::from_fn(|lane| value_at((first + lane).min(last)));
+            low = std::array::from_fn(|lane| least(low[lane], places[lane]));
+            high = std::array::from_fn(|lane| greatest(high[lane], places[lane]));
         }
-        (low, high)
+        (
+            least(least(low[0], low[1]), least(low[2], low[3])),
+            greatest(greatest(high[0], high[1]), greatest(high[2], high[3])),
+        )
     }
 
     #[inline(always)]

@@ -2,7 +2,9 @@
 //! whole tile of rows is quicker than walking the rows one by one.
 //!
 //! A row carries a label: the leaf that it would reach by keeping left from where it stands. A
-//! split relabels those of its rows that go right. Written as mask arithmetic, this vectorises.
+//! split relabels those of its rows that go right. Written without a branch, this vectorises.
+
+use std::hint::select_unpredictable;
 
 use ndarray::{ArrayView2, Axis};
 
@@ -24,8 +26,7 @@ pub(super) struct Plan {
 
 struct Step {
     from: u32,
-    /// The bits in which the right child's label differs.
-    change: u32,
+    to: u32,
     threshold: f32,
     feature: u16,
     missing_right: bool,
@@ -58,7 +59,7 @@ impl Plan {
                     (labels[2 * node], labels[2 * node + 1]) = (from, right);
                     steps.push(Step {
                         from,
-                        change: from ^ right,
+                        to: right,
                         threshold: split.threshold,
                         feature: split.feature,
                         missing_right: split.missing_right,
@@ -123,7 +124,7 @@ impl Plan {
                 let column = usize::from(step.feature) + filled * usize::from(step.missing_right);
                 for (label, &value) in labels.iter_mut().zip(&columns[column].0) {
                     let moves = (*label == step.from) & (value > step.threshold);
-                    *label ^= u32::from(moves).wrapping_neg() & step.change;
+                    *label = select_unpredictable(moves, step.to, *label);
                 }
             }
             for (sum, label) in sums.iter_mut().zip(labels) {
