@@ -1,0 +1,147 @@
+# promtool test rules alerts.test.yml
+rule_files: [alerts.yml]
+evaluation_interval: 1m
+
+tests:
+  - name: an alarm is passed on at once
+    interval: 1m
+    input_series:
+      - { series: 'isowatch_alarm_active{asset="pump",kind="process"}', values: 0 0 1 }
+      - { series: 'isowatch_alarm_active{asset="pump",kind="drift"}', values: 0 0 0 }
+    alert_rule_test:
+      - { alertname: IsowatchAlarm, eval_time: 1m, exp_alerts: [] }
+      - alertname: IsowatchAlarm
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: { severity: warning, asset: pump, kind: process }
+            exp_annotations:
+              summary: pump has a process alarm. Its page says why.
+
+  - name: lasting score drift fires, a passing one does not
+    interval: 1m
+    input_series:
+      - { series: 'isowatch_score_drift{asset="pump"}', values: 0.2x30 }
+      - { series: 'isowatch_score_drift{asset="fan"}', values: 0.2x10 0.01x20 }
+    alert_rule_test:
+      - { alertname: IsowatchScoreDrift, eval_time: 14m, exp_alerts: [] }
+      - alertname: IsowatchScoreDrift
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: { severity: warning, asset: pump }
+            exp_annotations:
+              summary: The scores of pump no longer look like those of its training data.
+
+  - name: a stale model fires, unless its asset is silent
+    interval: 1m
+    input_series:
+      - { series: 'isowatch_model_staleness{asset="pump"}', values: 9x40 }
+      - { series: 'isowatch_model_staleness{asset="fan"}', values: 9x40 }
+      - { series: 'isowatch_model_staleness{asset="oven"}', values: 1x40 }
+      - { series: 'isowatch_asset_silent{asset="fan"}', values: 1x40 }
+    alert_rule_test:
+      - { alertname: IsowatchModelStale, eval_time: 29m, exp_alerts: [] }
+      - alertname: IsowatchModelStale
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: { severity: warning, asset: pump }
+            exp_annotations:
+              summary: pump has missed several retrainings.
+
+  - name: a silent asset fires, unless it is part of an outage
+    interval: 1m
+    input_series:
+      - { series: 'isowatch_asset_silent{instance="a",asset="pump"}', values: 1x10 }
+      - { series: 'isowatch_asset_silent{instance="b",asset="fan"}', values: 1x10 }
+      - { series: 'isowatch_outage_assets{instance="a"}', values: 0x10 }
+      - { series: 'isowatch_outage_assets{instance="b"}', values: 40x10 }
+    alert_rule_test:
+      - { alertname: IsowatchAssetSilent, eval_time: 4m, exp_alerts: [] }
+      - alertname: IsowatchAssetSilent
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: a, asset: pump }
+            exp_annotations:
+              summary: pump has stopped sending.
+
+  - name: an outage is one alert
+    interval: 1m
+    input_series:
+      - { series: 'isowatch_outage_assets{instance="a"}', values: 0 40x5 }
+    alert_rule_test:
+      - { alertname: IsowatchOutage, eval_time: 1m, exp_alerts: [] }
+      - alertname: IsowatchOutage
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: { severity: critical, instance: a }
+            exp_annotations:
+              summary: 40 assets fell silent together. Check their gateway.
+
+  - name: a service that does not answer
+    interval: 1m
+    input_series:
+      - { series: 'up{job="isowatch",instance="a"}', values: 1 0x5 }
+    alert_rule_test:
+      - { alertname: IsowatchDown, eval_time: 2m, exp_alerts: [] }
+      - alertname: IsowatchDown
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: { severity: critical, job: isowatch, instance: a }
+            exp_annotations:
+              summary: isowatch does not answer, so nothing watches its assets.
+
+  - name: a lost broker fires, a quick reconnection does not
+    interval: 1m
+    input_series:
+      - { series: 'isowatch_broker_connected{instance="a"}', values: 1 0 1 0x5 }
+    alert_rule_test:
+      - { alertname: IsowatchBrokerLost, eval_time: 4m, exp_alerts: [] }
+      - alertname: IsowatchBrokerLost
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: { severity: critical, instance: a }
+            exp_annotations:
+              summary: a has lost its broker. Its log names the cause.
+
+  - name: many rejections fire, a trickle does not
+    interval: 1m
+    input_series:
+      - { series: 'isowatch_messages_received_total{instance="a"}', values: 0+1000x30 }
+      - { series: 'isowatch_messages_rejected_total{instance="a",reason="malformed"}', values: 0+60x30 }
+      - { series: 'isowatch_messages_rejected_total{instance="a",reason="too_large"}', values: 0+40x30 }
+      - { series: 'isowatch_messages_received_total{instance="b"}', values: 0+1000x30 }
+      - { series: 'isowatch_messages_rejected_total{instance="b",reason="malformed"}', values: 0+1x30 }
+    alert_rule_test:
+      - { alertname: IsowatchRejections, eval_time: 10m, exp_alerts: [] }
+      - alertname: IsowatchRejections
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: a }
+            exp_annotations:
+              summary: a rejects 10% of its messages. Its page says why.
+
+  - name: a lasting backlog fires, catching up does not
+    interval: 1m
+    input_series:
+      - { series: 'isowatch_lag_seconds{instance="a"}', values: 120x10 }
+      - { series: 'isowatch_lag_seconds{instance="b"}', values: 120 60 0x8 }
+    alert_rule_test:
+      - { alertname: IsowatchBacklog, eval_time: 4m, exp_alerts: [] }
+      - alertname: IsowatchBacklog
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: { severity: critical, instance: a }
+            exp_annotations:
+              summary: a is 2m 0s behind. The broker drops readings once its queue is full.
+
+  - name: a full disk
+    interval: 1m
+    input_series:
+      - { series: 'isowatch_state_writable{instance="a"}', values: 0x10 }
+    alert_rule_test:
+      - { alertname: IsowatchNotSaving, eval_time: 4m, exp_alerts: [] }
+      - alertname: IsowatchNotSaving
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: a }
+            exp_annotations:
+              summary: a cannot save its state. Check its disk.

@@ -1,0 +1,76 @@
+groups:
+  - name: isowatch-assets
+    rules:
+      - alert: IsowatchAlarm
+        expr: isowatch_alarm_active == 1
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.asset }} has a {{ $labels.kind }} alarm. Its page says why."
+
+      - alert: IsowatchScoreDrift
+        expr: isowatch_score_drift > 0.1
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "The scores of {{ $labels.asset }} no longer look like those of its training data."
+
+      - alert: IsowatchModelStale
+        expr: isowatch_model_staleness > 5 unless isowatch_asset_silent == 1
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.asset }} has missed several retrainings."
+
+      # In an outage, the next rule speaks for all the assets.
+      - alert: IsowatchAssetSilent
+        expr: isowatch_asset_silent == 1 unless on (job, instance) isowatch_outage_assets > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.asset }} has stopped sending."
+
+      - alert: IsowatchOutage
+        expr: isowatch_outage_assets > 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $value }} assets fell silent together. Check their gateway."
+
+  - name: isowatch-service
+    rules:
+      - alert: IsowatchDown
+        expr: up{job="isowatch"} == 0 or absent(up{job="isowatch"})
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: "isowatch does not answer, so nothing watches its assets."
+
+      - alert: IsowatchBrokerLost
+        expr: isowatch_broker_connected == 0
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} has lost its broker. Its log names the cause."
+
+      - alert: IsowatchRejections
+        expr: >
+          sum without (reason) (rate(isowatch_messages_rejected_total[5m]))
+          / rate(isowatch_messages_received_total[5m]) > 0.01
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} rejects {{ $value | humanizePercentage }} of its messages. Its page says why."
+
+      - alert: IsowatchBacklog
+        expr: isowatch_lag_seconds > 30
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} is {{ $value | humanizeDuration }} behind. The broker drops readings once its queue is full."
+
+      - alert: IsowatchNotSaving
+        expr: isowatch_state_writable == 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} cannot save its state. Check its disk."
