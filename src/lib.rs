@@ -3,6 +3,7 @@
 #[doc(hidden)]
 pub mod cli;
 pub mod config;
+pub mod detectors;
 pub mod engine;
 pub mod forest;
 pub mod ingest;

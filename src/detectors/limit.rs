@@ -1,0 +1,49 @@
+//! Where "far beyond the rest" begins, for values or scores, without assuming a share of outliers.
+//!
+//! Between the quantiles that leave 40%, 20%, 10% and 5% above them, the tail halves three times.
+//! The limit goes on halving it at the same pace. Outliers that make up less than some 4% of the
+//! values barely move those quantiles, so they cannot hide themselves.
+
+/// From 5%, this many halvings leave about one value in 100,000: 6.4 sigma on a bell curve.
+const HALVINGS: i32 = 12;
+/// A forest's scores level off below 1, so their tail ends sooner.
+const FOREST_HALVINGS: f32 = 7.0;
+/// In a heavy tail each step is longer than the last, by 1.24 for a lognormal. A larger ratio
+/// comes from noise or from outliers.
+const MAX_GROWTH: f32 = 1.3;
+/// A coarse or mostly idle tag has its quantiles all on one value. The steps are then this part of
+/// how far its other values typically lie, which on a smooth tail is less than they are anyway.
+const LEAST_STEP: f32 = 0.67;
+/// Fewer other values than this are taken for outliers, and not for the tag's way of moving.
+const LEAST_OTHERS: usize = 10;
+
+/// The value that `share` of `sorted` lies below, interpolated; NaN if there are none.
+pub fn quantile(sorted: &[f32], share: f64) -> f32 {
+    let place = share * sorted.len().saturating_sub(1) as f64;
+    let at = |place: f64| sorted.get(place as usize).map_or(f64::NAN, |&value| value.into());
+    (at(place.floor()) + place.fract() * (at(place.ceil()) - at(place.floor()))) as f32
+}
+
+/// The limits below and above which a value lies far beyond the bulk of `sorted`.
+pub fn far_limits(sorted: &[f32]) -> [f32; 2] {
+    let mirrored: Vec<f32> = sorted.iter().rev().map(|value| -value).collect();
+    [-upper_limit(&mirrored), upper_limit(sorted)]
+}
+
+pub(super) fn upper_limit(sorted: &[f32]) -> f32 {
+    let marks = [0.6, 0.8, 0.9, 0.95].map(|share| quantile(sorted, share));
+    let [first, second, third] = [0, 1, 2].map(|mark| marks[mark + 1] - marks[mark]);
+    let growth = if first > 0.0 { (third / first).sqrt().clamp(1.0, MAX_GROWTH) } else { 1.0 };
+    let mut step = (second + third) / 2.0;
+    let others = &sorted[sorted.partition_point(|&value| value <= marks[0])..];
+    if others.len() >= LEAST_OTHERS {
+        step = step.max(LEAST_STEP * (quantile(others, 0.5) - marks[0]));
+    }
+    marks[3] + step * (1..=HALVINGS).map(|halving| growth.powi(halving)).sum::<f32>()
+}
+
+/// The upper limit for a forest's scores. Those under 0.6 are ordinary however little they vary.
+pub(super) fn of_forest_scores(sorted: &[f32]) -> f32 {
+    let [from, to] = [0.8, 0.95].map(|share| quantile(sorted, share));
+    (to + FOREST_HALVINGS * (to - from) / 2.0).clamp(0.6, 0.99)
+}
