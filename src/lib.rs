@@ -7,4 +7,7 @@ pub mod detectors;
 pub mod engine;
 pub mod forest;
 pub mod ingest;
+pub mod mqtt;
 pub mod plot;
+pub mod service;
+pub mod state;

@@ -3,6 +3,7 @@
 mod check_config;
 mod completions;
 mod logging;
+mod run;
 
 use std::io;
 use std::path::PathBuf;
@@ -33,6 +34,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Run(run::Args),
     CheckConfig(check_config::Args),
     Completions(completions::Args),
 }
@@ -40,6 +42,7 @@ enum Command {
 impl Command {
     fn run(self, global: &Global) -> anyhow::Result<()> {
         match self {
+            Self::Run(args) => run::run(args, global),
             Self::CheckConfig(args) => check_config::run(args, global),
             Self::Completions(args) => completions::run(args),
         }

@@ -1,6 +1,11 @@
 //! Settings, layered as defaults, a TOML file, `ISOWATCH_*` variables and flags.
 
+mod broker;
+mod broker_url;
+mod http;
 mod overrides;
+mod secret;
+mod service;
 mod sources;
 
 use std::io;
@@ -10,13 +15,36 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use crate::engine::{Detection, InvalidSetting};
+pub use broker::{Broker, EmbeddedBroker, Protocol};
+pub use broker_url::{BrokerUrl, BrokerUrlError};
+pub use http::Http;
 use overrides::Override;
+pub use secret::{Secret, SecretError};
+pub use service::{Limits, Metrics, Output, State};
 pub use sources::Flags;
 
 /// Every setting. Each field is a table of the file.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
+    /// The instance's id. By default it is random, and kept in the state folder.
+    pub instance: Option<String>,
+    /// The broker, and what to listen to.
+    pub broker: Broker,
+    /// The broker that runs when no other is set.
+    pub embedded_broker: EmbeddedBroker,
+    /// What is published.
+    pub output: Output,
+    /// The page, the API and the metrics' endpoint.
+    pub http: Http,
+    /// What is kept across restarts.
+    pub state: State,
+    /// How many series are exposed.
+    pub metrics: Metrics,
+    /// How much is taken on.
+    pub limits: Limits,
+    /// How messages become readings.
+    pub ingest: crate::ingest::Settings,
     /// How assets are learned and judged, unless an override matches.
     pub detection: Detection,
     /// Other detection settings for some assets.
@@ -58,6 +86,12 @@ impl Settings {
     }
 
     fn validate(&self) -> Result<(), Error> {
+        let instance = self.instance.as_deref().map_or(Ok(()), service::validate_instance);
+        instance.map_err(|invalid| Error::Invalid(invalid.to_string()))?;
+        within("broker", self.broker.validate())?;
+        within("output", self.output.validate())?;
+        within("state", self.state.validate())?;
+        within("limits", self.limits.validate())?;
         within("detection", self.detection.validate())?;
         for (index, entry) in self.overrides.iter().enumerate() {
             within(&format!("override[{index}].detection"), entry.detection.validate())?;

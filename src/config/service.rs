@@ -1,0 +1,124 @@
+//! What the service publishes, keeps and exposes, and how much it takes on.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use crate::engine::{self, InvalidSetting};
+
+pub(super) fn require(
+    holds: bool,
+    key: &'static str,
+    rule: &'static str,
+) -> Result<(), InvalidSetting> {
+    if holds { Ok(()) } else { Err(InvalidSetting { key, rule }) }
+}
+
+/// Checks an instance's id, which becomes part of a topic and of the MQTT client id.
+pub fn validate_instance(id: &str) -> Result<(), InvalidSetting> {
+    let plain = id.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
+    require(
+        plain && (1..=64).contains(&id.len()),
+        "instance",
+        "must be 1 to 64 letters, digits, `-`, `_` or `.`",
+    )
+}
+
+/// The `[output]` table.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Output {
+    /// The first levels of every topic of the service's own.
+    pub prefix: String,
+    /// Whether to publish every reading's score.
+    pub scores: bool,
+}
+
+impl Default for Output {
+    fn default() -> Self {
+        Self { prefix: "isowatch".to_owned(), scores: false }
+    }
+}
+
+impl Output {
+    /// Checks every setting's range.
+    pub fn validate(&self) -> Result<(), InvalidSetting> {
+        let prefix = &self.prefix;
+        let plain = !prefix.contains(|c: char| c.is_control() || "+#$".contains(c));
+        require(
+            plain && prefix.len() <= 200 && !prefix.split('/').any(str::is_empty),
+            "prefix",
+            "must be topic levels such as `site/isowatch`, none empty, without `+`, `#` or `$`",
+        )
+    }
+}
+
+/// The `[state]` table.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct State {
+    /// The folder that keeps learning, alarms and history.
+    pub dir: PathBuf,
+    /// How often each asset's learning is saved: the most that a crash makes it forget. Each save
+    /// writes about 100 KB for 8 tags. At least 1 second.
+    #[serde(with = "humantime_serde")]
+    pub save_every: Duration,
+}
+
+impl Default for State {
+    fn default() -> Self {
+        Self { dir: "isowatch-state".into(), save_every: Duration::from_secs(3_600) }
+    }
+}
+
+impl State {
+    /// Checks every setting's range.
+    pub fn validate(&self) -> Result<(), InvalidSetting> {
+        require(self.save_every.as_secs() >= 1, "save_every", "must be at least 1s")
+    }
+}
+
+/// The `[metrics]` table.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Metrics {
+    /// How many assets get series of their own, the worst first. Each costs about 13 series.
+    pub assets: usize,
+}
+
+impl Default for Metrics {
+    fn default() -> Self {
+        Self { assets: 500 }
+    }
+}
+
+/// The `[limits]` table.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    /// The most assets; at least 1. One of 8 tags costs up to 300 KB of memory.
+    pub assets: usize,
+    /// The most tags in one asset; at least 1.
+    pub tags: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        let engine::Limits { assets, tags } = engine::Limits::default();
+        Self { assets, tags }
+    }
+}
+
+impl Limits {
+    /// The limits as the engine takes them.
+    pub fn engine(&self) -> engine::Limits {
+        engine::Limits { assets: self.assets, tags: self.tags }
+    }
+
+    /// Checks every setting's range.
+    pub fn validate(&self) -> Result<(), InvalidSetting> {
+        require(self.assets >= 1, "assets", "must be at least 1")?;
+        require(self.tags >= 1, "tags", "must be at least 1")
+    }
+}

@@ -1,0 +1,249 @@
+//! One connection to a broker: buffers in both directions, and the keep-alive.
+
+use std::future::poll_fn;
+use std::pin::{Pin, pin};
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use bytes::{Buf, BytesMut};
+use tokio::io::{AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use tokio::time::{Instant, Interval, MissedTickBehavior, interval_at, timeout};
+
+use super::transport::{self, Stream};
+use super::wire::{self, Terms, Version};
+use super::{Error, Filter, Packet, Publication};
+use crate::config::{Broker, Protocol};
+
+/// Bytes asked of the socket at once: some 400 readings, or two milliseconds of work.
+const READ_BYTES: usize = 64 << 10;
+/// Unsent bytes past which the socket counts as full.
+const WRITE_BYTES: usize = 256 << 10;
+/// Pings in one keep-alive. As many unanswered in a row mean that the broker is lost.
+const BEATS: u32 = 4;
+/// The longest wait for the socket, the handshakes and the broker's answer.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// The longest wait for the broker to read our last packets and hang up.
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
+/// The packet ids of SUBSCRIBE and UNSUBSCRIBE. Publications take those below.
+const SUBSCRIBE_ID: u16 = u16::MAX;
+const UNSUBSCRIBE_ID: u16 = u16::MAX - 1;
+
+/// Who connects, and what the broker is to remember.
+#[derive(Debug, Clone)]
+pub struct Session {
+    /// The client id.
+    pub client_id: String,
+    /// How long the broker keeps the session after a disconnection; `None` for a clean one.
+    pub expiry: Option<Duration>,
+    /// The topic and payload of a retained last will.
+    pub will: Option<(String, Vec<u8>)>,
+    /// Payloads past this size are skipped on the socket, without being held in memory.
+    pub payload_bytes: usize,
+}
+
+/// A live connection. Methods that send only fill a buffer; [`exchange`](Self::exchange) does the IO.
+pub struct Connection {
+    stream: Box<dyn Stream>,
+    version: Version,
+    terms: Terms,
+    payload_bytes: usize,
+    incoming: BytesMut,
+    /// Bytes at the front of `incoming` that are dealt with; more than it holds while skipping.
+    consumed: usize,
+    outgoing: BytesMut,
+    unflushed: bool,
+    last_id: u16,
+    beat: Interval,
+    quiet_beats: u32,
+}
+
+impl Connection {
+    /// Connects and logs in.
+    pub async fn open(broker: &Broker, session: &Session) -> Result<Self, Error> {
+        let attempt = async |version| {
+            let handshake = timeout(CONNECT_TIMEOUT, Self::handshake(broker, session, version));
+            match handshake.await.unwrap_or(Err(Error::TimedOut)) {
+                Err(Error::Closed) => Err(Error::Unanswered),
+                result => result,
+            }
+        };
+        match broker.protocol {
+            Protocol::V3 => attempt(Version::V3).await,
+            Protocol::V5 => attempt(Version::V5).await,
+            Protocol::Auto => match attempt(Version::V5).await {
+                Err(Error::Version | Error::Unanswered) => attempt(Version::V3).await,
+                result => result,
+            },
+        }
+    }
+
+    async fn handshake(
+        broker: &Broker,
+        session: &Session,
+        version: Version,
+    ) -> Result<Self, Error> {
+        let password = broker.secret()?;
+        let password = password.as_ref().map_or("", |secret| secret.expose());
+        let login = broker.username.as_deref().map(|user| (user, password));
+        let keep_alive = broker.keep_alive.as_secs().try_into().unwrap_or(u16::MAX);
+        let mut hello = BytesMut::new();
+        version.connect(session, keep_alive, login, &mut hello)?;
+        let mut stream = transport::open(broker).await?;
+        stream.write_all(&hello).await?;
+        stream.flush().await?;
+        let mut incoming = BytesMut::new();
+        let length = loop {
+            if incoming.first().is_some_and(|&first| first != 0x20) {
+                return Err(Error::Protocol("no CONNACK".to_owned()));
+            } else if let Some(length) = wire::frame(&incoming, 0)? {
+                break length.min(incoming.len());
+            } else if stream.read_buf(&mut incoming).await? == 0 {
+                return Err(Error::Closed);
+            }
+        };
+        let terms = version.connected(&incoming[..length])?;
+        let seconds = terms.keep_alive.filter(|&s| s > 0).unwrap_or(keep_alive).min(keep_alive);
+        let period = Duration::from_secs(seconds.max(1).into()) / BEATS;
+        let mut beat = interval_at(Instant::now() + period, period);
+        beat.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        Ok(Self {
+            stream,
+            version,
+            terms,
+            payload_bytes: session.payload_bytes,
+            incoming,
+            consumed: length,
+            outgoing: BytesMut::new(),
+            unflushed: false,
+            last_id: 0,
+            beat,
+            quiet_beats: 0,
+        })
+    }
+
+    /// The version of MQTT that is spoken.
+    pub fn protocol(&self) -> &'static str {
+        match self.version {
+            Version::V3 => "3.1.1",
+            Version::V5 => "5",
+        }
+    }
+
+    /// How many publications may await confirmation at once.
+    pub fn window(&self) -> usize {
+        self.terms.window.into()
+    }
+
+    /// Whether the socket is keeping up with what is sent.
+    pub fn has_room(&self) -> bool {
+        self.outgoing.len() < WRITE_BYTES
+    }
+
+    /// Whether the broker has answered the ping before last.
+    pub fn is_responsive(&self) -> bool {
+        self.quiet_beats <= 1
+    }
+
+    /// Asks for `filters`. The answer is a [`Packet::Subscribed`].
+    pub fn subscribe(&mut self, filters: &[Filter]) -> Result<(), Error> {
+        self.version.subscribe(SUBSCRIBE_ID, filters, &mut self.outgoing)
+    }
+
+    /// Takes `filters` out of the session.
+    pub fn unsubscribe(&mut self, filters: &[String]) -> Result<(), Error> {
+        self.version.unsubscribe(UNSUBSCRIBE_ID, filters, &mut self.outgoing)
+    }
+
+    /// Sends a message. Returns the id that a [`Packet::Confirmed`] will carry, if one is to come.
+    /// An error here leaves the connection usable.
+    pub fn publish(&mut self, message: &Publication) -> Result<Option<u16>, Error> {
+        let id = (message.confirm && self.terms.qos_1).then(|| {
+            self.last_id = self.last_id % (UNSUBSCRIBE_ID - 1) + 1;
+            self.last_id
+        });
+        if self.version.publish(message, id, &self.terms, &mut self.outgoing) {
+            Ok(id)
+        } else {
+            Err(Error::Publication("PacketTooLarge".to_owned()))
+        }
+    }
+
+    /// Tells the broker that the delivery of this id is dealt with.
+    pub fn acknowledge(&mut self, id: u16) {
+        Version::acknowledge(id, &mut self.outgoing);
+    }
+
+    /// The next packet that has already arrived.
+    pub fn next_packet(&mut self) -> Result<Option<Packet<'_>>, Error> {
+        let unread = self.incoming.get(self.consumed..).unwrap_or_default();
+        let Some(length) = wire::frame(unread, self.payload_bytes)? else { return Ok(None) };
+        self.consumed += length;
+        self.version.decode(&unread[..length.min(unread.len())], self.payload_bytes).map(Some)
+    }
+
+    /// Sends what is buffered and keeps the connection alive, until bytes arrive or a full socket
+    /// has room again. Unless `read` is set, what arrives is left with the broker. Cancel-safe.
+    pub async fn exchange(&mut self, read: bool) -> Result<(), Error> {
+        poll_fn(|cx| self.poll_exchange(cx, read)).await
+    }
+
+    fn poll_exchange(&mut self, cx: &mut Context<'_>, read: bool) -> Poll<Result<(), Error>> {
+        while self.beat.poll_tick(cx).is_ready() {
+            self.quiet_beats += u32::from(read);
+            self.outgoing.extend_from_slice(&wire::PING);
+        }
+        let was_full = !self.has_room();
+        self.send(cx)?;
+        if (read && self.receive(cx)?) || (was_full && self.has_room()) {
+            Poll::Ready(Ok(()))
+        } else if self.quiet_beats > BEATS {
+            Poll::Ready(Err(Error::TimedOut))
+        } else {
+            Poll::Pending
+        }
+    }
+
+    fn send(&mut self, cx: &mut Context<'_>) -> Result<(), Error> {
+        while !self.outgoing.is_empty() {
+            match Pin::new(&mut self.stream).poll_write(cx, &self.outgoing)? {
+                Poll::Ready(0) => return Err(Error::Closed),
+                Poll::Ready(written) => self.outgoing.advance(written),
+                Poll::Pending => break,
+            }
+            self.unflushed = true;
+        }
+        if self.unflushed {
+            self.unflushed = Pin::new(&mut self.stream).poll_flush(cx)?.is_pending();
+        }
+        Ok(())
+    }
+
+    /// Whether any bytes arrived.
+    fn receive(&mut self, cx: &mut Context<'_>) -> Result<bool, Error> {
+        let done = self.consumed.min(self.incoming.len());
+        self.incoming.advance(done);
+        self.consumed -= done;
+        self.incoming.reserve(READ_BYTES);
+        let mut room = bytes::BufMut::limit(&mut self.incoming, READ_BYTES);
+        match pin!(self.stream.read_buf(&mut room)).poll(cx)? {
+            Poll::Ready(0) => Err(Error::Closed),
+            Poll::Ready(_) => {
+                self.quiet_beats = 0;
+                Ok(true)
+            }
+            Poll::Pending => Ok(false),
+        }
+    }
+
+    /// Sends what is buffered and disconnects, so that no last will is published.
+    pub async fn close(mut self) {
+        self.outgoing.extend_from_slice(&wire::DISCONNECT);
+        // Closing with unread bytes would reset the socket, and could lose what was last sent.
+        let hung_up = async {
+            while self.exchange(true).await.is_ok() {
+                self.consumed = self.incoming.len();
+            }
+        };
+        let _ = timeout(CLOSE_TIMEOUT, hung_up).await;
+    }
+}

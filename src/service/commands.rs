@@ -1,0 +1,231 @@
+//! Operators' commands as they travel, and the guard against stale and repeated ones.
+
+use std::time::Duration;
+
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::keeper::Keeper;
+use crate::engine::{Command, CommandError, Name, Time};
+use crate::state::{self, Store, Table};
+
+/// How far a command's time may be from the service's clock: room for clocks that differ and for a
+/// restart, but not for a command that waited out a night.
+const FRESH_SECONDS: f64 = 300.0;
+/// The most commands remembered at once: one for each of the most assets, and as many again.
+const MOST_RECENT: usize = 40_000;
+const PAYLOAD_BYTES: usize = 4_096;
+/// The longest id, fault or operator's name.
+const TEXT_BYTES: usize = 200;
+
+/// A command's JSON.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Request {
+    /// What to do: a [`verb`](Self::verb).
+    pub command: String,
+    /// Text or a number that no other recent command to the asset has.
+    pub id: Value,
+    /// When it was sent: RFC 3339, or seconds or milliseconds since 1970.
+    pub time: Value,
+    /// For `shelve`: how long.
+    #[serde(default, with = "humantime_serde", skip_serializing_if = "Option::is_none")]
+    pub duration: Option<Duration>,
+    /// For `confirm`: the fault's name.
+    #[serde(alias = "name", skip_serializing_if = "Option::is_none")]
+    pub fault: Option<String>,
+    /// Who sends it, for the history.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub by: Option<String>,
+}
+
+/// The answer to a [`Request`].
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Reply {
+    /// The asset.
+    pub asset: Name,
+    /// The request's id; null if it had none.
+    pub id: Value,
+    /// The request's command; null if it had none.
+    pub command: Value,
+    /// Whether it was carried out.
+    pub ok: bool,
+    /// Why it was not.
+    pub error: Option<String>,
+    /// When it was answered.
+    pub time: Time,
+    /// The instance that answers.
+    pub instance: Name,
+}
+
+/// Why a command was refused.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub(super) enum Refusal {
+    #[error("malformed: {0}")]
+    Malformed(String),
+    #[error("stale: its time is more than 5 minutes from the service's clock")]
+    Stale,
+    #[error("repeated: a command with this id was already answered")]
+    Repeated,
+    #[error("too many commands in the last 10 minutes")]
+    TooMany,
+    #[error("{0}")]
+    Engine(#[from] CommandError),
+}
+
+fn malformed(cause: impl ToString) -> Refusal {
+    Refusal::Malformed(cause.to_string())
+}
+
+impl Request {
+    /// A request for `command`, with a random id.
+    pub fn new(command: &Command, time: Time, by: Option<String>) -> Self {
+        Self {
+            command: Self::verb(command).to_owned(),
+            id: format!("{:016x}", rand::random::<u64>()).into(),
+            time: time.to_string().into(),
+            duration: if let Command::Shelve(duration) = command { Some(*duration) } else { None },
+            fault: if let Command::Confirm(fault) = command { Some(fault.clone()) } else { None },
+            by,
+        }
+    }
+
+    /// A command's name on the wire.
+    pub fn verb(command: &Command) -> &'static str {
+        match command {
+            Command::Acknowledge => "acknowledge",
+            Command::Shelve(Duration::ZERO) => "unshelve",
+            Command::Shelve(_) => "shelve",
+            Command::Accept => "accept",
+            Command::Relearn => "relearn",
+            Command::Forget => "forget",
+            Command::FalseAlarm => "false_alarm",
+            Command::Confirm(_) => "confirm",
+        }
+    }
+
+    /// A payload's JSON.
+    pub(super) fn json(payload: Option<&[u8]>) -> Result<Value, Refusal> {
+        let payload = payload.filter(|payload| payload.len() <= PAYLOAD_BYTES);
+        serde_json::from_slice(payload.ok_or_else(|| malformed("over 4 KiB"))?).map_err(malformed)
+    }
+
+    pub(super) fn read(json: &Value) -> Result<Self, Refusal> {
+        let request = Self::deserialize(json).map_err(malformed)?;
+        if !request.id.is_number() && request.id.as_str().is_none_or(str::is_empty) {
+            return Err(malformed("`id` must be text or a number"));
+        }
+        let texts = [request.id.as_str(), request.fault.as_deref(), request.by.as_deref()];
+        if texts.into_iter().flatten().any(|text| text.len() > TEXT_BYTES) {
+            return Err(malformed("`id`, `fault` and `by` must be at most 200 bytes"));
+        }
+        Ok(request)
+    }
+
+    pub(super) fn command(&self) -> Result<Command, Refusal> {
+        let needs = |field| malformed(format!("`{}` needs {field}", self.command));
+        Ok(match &*self.command.to_ascii_lowercase().replace(['-', ' '], "_") {
+            "acknowledge" => Command::Acknowledge,
+            "shelve" => {
+                Command::Shelve(self.duration.ok_or_else(|| needs("a `duration` such as \"2h\""))?)
+            }
+            "unshelve" => Command::Shelve(Duration::ZERO),
+            "accept" => Command::Accept,
+            "relearn" => Command::Relearn,
+            "forget" => Command::Forget,
+            "false_alarm" => Command::FalseAlarm,
+            "confirm" => {
+                let fault = self.fault.as_deref().map(str::trim).filter(|fault| !fault.is_empty());
+                Command::Confirm(fault.ok_or_else(|| needs("a name in `fault`"))?.to_owned())
+            }
+            _ => {
+                return Err(malformed(
+                    "`command` must be acknowledge, shelve, unshelve, accept, relearn, forget, \
+                     false_alarm or confirm",
+                ));
+            }
+        })
+    }
+
+    fn sent(&self) -> Result<Time, Refusal> {
+        // As seconds this is the year 5138, and as milliseconds 1973.
+        const MILLISECONDS_FROM: f64 = 1e11;
+        match self.time.as_f64() {
+            Some(ms) if ms >= MILLISECONDS_FROM => Ok(Time::from_micros((ms * 1e3) as i64)),
+            Some(seconds) => Ok(Time::from_micros((seconds * 1e6) as i64)),
+            None => Time::deserialize(&self.time)
+                .map_err(|_| malformed("`time` must read like 2030-01-31T12:00:00Z")),
+        }
+    }
+}
+
+/// The commands that would still pass as fresh, by id and asset.
+pub(super) struct Recent(HashMap<Name, Time>);
+
+impl Recent {
+    pub fn restore(store: &Store) -> Result<Self, state::Error> {
+        let time = |bytes: Vec<u8>| bytes.try_into().map_or(0, i64::from_le_bytes);
+        let entries = store.entries(Table::Commands)?.into_iter();
+        Ok(Self(entries.map(|(key, sent)| (key, Time::from_micros(time(sent)))).collect()))
+    }
+
+    /// Lets a request pass if it is fresh and new, and remembers it.
+    pub fn admit(
+        &mut self,
+        asset: &str,
+        request: &Request,
+        now: Time,
+        keeper: &mut Keeper,
+    ) -> Result<(), Refusal> {
+        let (key, sent) = (Name::from(format!("{} {asset}", request.id)), request.sent()?);
+        if now.seconds_since(sent).abs() > FRESH_SECONDS {
+            return Err(Refusal::Stale);
+        } else if self.0.contains_key(&key) {
+            return Err(Refusal::Repeated);
+        } else if self.0.len() >= MOST_RECENT {
+            return Err(Refusal::TooMany);
+        }
+        keeper.stage(Table::Commands, &key, Some(sent.micros().to_le_bytes().into()));
+        self.0.insert(key, sent);
+        Ok(())
+    }
+
+    /// Drops the commands that have long been stale.
+    pub fn handle_tick(&mut self, now: Time, keeper: &mut Keeper) {
+        let stale = |_: &Name, sent: &mut Time| now.seconds_since(*sent) > 2.0 * FRESH_SECONDS;
+        self.0.extract_if(stale).for_each(|(key, _)| keeper.stage(Table::Commands, &key, None));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn every_command_survives_the_wire() {
+        let time = Time::from_micros(1_800_000_000_000_000);
+        for command in [
+            Command::Acknowledge,
+            Command::Shelve(Duration::from_secs(7_200)),
+            Command::Shelve(Duration::ZERO),
+            Command::Accept,
+            Command::Relearn,
+            Command::Forget,
+            Command::FalseAlarm,
+            Command::Confirm("worn bearing".into()),
+        ] {
+            let request = Request::read(&json!(Request::new(&command, time, None))).unwrap();
+            assert_eq!((request.command(), request.sent()), (Ok(command), Ok(time)));
+        }
+    }
+
+    #[test]
+    fn a_time_may_be_seconds_or_milliseconds() {
+        for time in [json!(1_800_000_000), json!(1.8e12), json!("2027-01-15T09:00:00+01:00")] {
+            let request = Request { time, ..Request::default() };
+            assert_eq!(request.sent(), Ok(Time::from_micros(1_800_000_000_000_000)));
+        }
+    }
+}

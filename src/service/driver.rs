@@ -1,0 +1,304 @@
+//! The service's loop. One thread owns the connection and the pipeline, so a reading goes from the
+//! socket to its outputs without a lock or a wake-up. Training, saving and HTTP run beside it.
+
+use std::collections::VecDeque;
+use std::pin::pin;
+use std::time::{Duration, Instant};
+
+use tokio::sync::{mpsc, oneshot};
+
+use super::link::Link;
+use super::pipeline::Pipeline;
+use super::writer::Progress;
+use super::{Error, now};
+use crate::engine::{Name, Time, Trained};
+use crate::mqtt::{self, Packet};
+
+const TICK: Duration = Duration::from_secs(1);
+/// With more lag than this, or a gap this long, an asset may seem silent only because of us.
+const BEHIND: Duration = Duration::from_secs(10);
+/// Ticks without a confirmation, after which a broker that still answers pings is given up on.
+const STUCK_TICKS: u32 = 120;
+/// The longest that a stop waits for models and confirmations.
+const DRAIN: Duration = Duration::from_secs(4);
+
+/// News from the threads that train and save. Their work is bounded, and so is this.
+pub enum Notice {
+    Trained(Option<Name>, Box<Trained>),
+    Stored(Progress),
+    Panicked(&'static str),
+}
+
+pub type Inbox = mpsc::UnboundedSender<Notice>;
+
+/// What a [`Handle`](super::Handle) asks for. It may return something to do once all that it has
+/// changed is durable.
+pub type Call = Box<dyn FnOnce(&mut Pipeline) -> Option<Answer> + Send>;
+pub type Answer = Box<dyn FnOnce() + Send>;
+
+/// What the loop does with deliveries.
+#[derive(Clone, Copy, PartialEq)]
+enum Intake {
+    Open,
+    /// The outbox is full, but its confirmations come behind the deliveries, so reading must go on.
+    /// Deliveries at QoS 1 are left unacknowledged, for the next connection to get again.
+    Overrun,
+    /// The service is stopping, and leaves them all to the next run.
+    Closed(Instant),
+}
+
+pub struct Driver {
+    link: Link,
+    pipeline: Pipeline,
+    notices: mpsc::UnboundedReceiver<Notice>,
+    calls: mpsc::Receiver<Call>,
+    answers: VecDeque<(u64, Answer)>,
+    intake: Intake,
+    /// When the latest delivery arrived.
+    arrived: Time,
+    next_tick: Instant,
+    /// Deliveries since the last tick.
+    deliveries: u64,
+    /// When silence was last looked for on this connection.
+    watched: Option<Time>,
+    /// The outputs that were settled at the last tick, and for how many ticks no more have been.
+    stuck: (u64, u32),
+}
+
+impl Driver {
+    pub fn new(
+        link: Link,
+        pipeline: Pipeline,
+        notices: mpsc::UnboundedReceiver<Notice>,
+        calls: mpsc::Receiver<Call>,
+    ) -> Self {
+        Self {
+            link,
+            pipeline,
+            notices,
+            calls,
+            answers: VecDeque::new(),
+            intake: Intake::Open,
+            arrived: Time::default(),
+            next_tick: Instant::now() + TICK,
+            deliveries: 0,
+            watched: None,
+            stuck: (0, 0),
+        }
+    }
+
+    /// Serves until `stop` is sent or dropped, then saves everything.
+    pub async fn run(mut self, mut stop: oneshot::Receiver<()>) -> Result<(), Error> {
+        let mut timer = pin!(tokio::time::sleep(TICK));
+        self.pipeline.save_filters(self.link.session_filters());
+        loop {
+            let wake = self.turn()?;
+            let stopping = matches!(self.intake, Intake::Closed(_));
+            if let Intake::Closed(deadline) = self.intake
+                && (self.is_drained() || Instant::now() >= deadline)
+            {
+                return self.finish().await;
+            }
+            if timer.is_elapsed() || wake < timer.deadline().into_std() {
+                timer.as_mut().reset(wake.into());
+            }
+            let read = stopping || !self.pipeline.waiting.is_full();
+            let more_to_save = self.pipeline.scorer.keeper.can_save();
+            tokio::select! {
+                biased;
+                _ = &mut stop, if !stopping => {
+                    self.intake = Intake::Closed(Instant::now() + DRAIN);
+                    self.pipeline.scorer.outputs.status(false);
+                }
+                result = self.link.wait(read) => match result {
+                    Ok(true) => self.handle_connect(),
+                    Ok(false) => {}
+                    Err(error) => self.reconnect(error),
+                },
+                Some(notice) = self.notices.recv() => self.handle_notice(notice)?,
+                Some(call) = self.calls.recv() => self.handle_call(call),
+                () = &mut timer => {}
+                () = tokio::task::yield_now(), if more_to_save => {}
+            }
+        }
+    }
+
+    /// Does all that can be done without waiting, and returns when to be called again at the latest.
+    fn turn(&mut self) -> Result<Instant, Error> {
+        let (began, time) = (Instant::now(), now());
+        for _ in 0..self.notices.len() {
+            let Ok(notice) = self.notices.try_recv() else { break };
+            self.handle_notice(notice)?;
+        }
+        let deliveries = self.deliveries;
+        if let Err(error) = self.receive(time) {
+            self.reconnect(error);
+        }
+        let settling = self.intake == Intake::Open && !self.pipeline.waiting.is_full();
+        if settling {
+            self.pipeline.settle(time);
+        }
+        if self.deliveries > deliveries {
+            self.pipeline.scorer.telemetry.latency.observe(began.elapsed().as_secs_f64());
+        }
+        if let Ok(call) = self.calls.try_recv() {
+            self.handle_call(call);
+        }
+        if began >= self.next_tick {
+            self.next_tick = began + TICK;
+            self.tick(began, time);
+        }
+        if let Some(connection) = self.link.connection() {
+            self.pipeline.send(connection);
+        }
+        if self.intake == Intake::Overrun && self.is_drained() {
+            self.reconnect("the broker sent more at once than it took back");
+        }
+        self.pipeline.save(began);
+        self.answer();
+        let settle = self.pipeline.ingest.next_tick().filter(|_| settling).map(|due| {
+            began + Duration::from_secs_f64(due.seconds_since(time).clamp(0.0, TICK.as_secs_f64()))
+        });
+        Ok(settle.map_or(self.next_tick, |settle| settle.min(self.next_tick)))
+    }
+
+    /// Deals with the packets that have arrived.
+    fn receive(&mut self, time: Time) -> Result<(), mqtt::Error> {
+        // Readings with no time of their own must keep their order, unless the clock was set back.
+        if time > self.arrived || self.arrived.seconds_since(time) > 1.0 {
+            self.arrived = time;
+        }
+        while self.intake != Intake::Open || !self.pipeline.waiting.is_full() {
+            let Some(connection) = self.link.connection() else { break };
+            let outbox = &mut self.pipeline.scorer.outputs.outbox;
+            match connection.next_packet()? {
+                Some(Packet::Delivery(delivery)) => {
+                    if self.intake == Intake::Open && delivery.id.is_some() && outbox.is_full() {
+                        self.intake = Intake::Overrun;
+                    }
+                    self.deliveries += 1;
+                    self.arrived = self.arrived + Duration::from_micros(1);
+                    if self.intake == Intake::Open
+                        || (self.intake == Intake::Overrun && delivery.id.is_none())
+                    {
+                        self.pipeline.handle_delivery(&delivery, self.arrived);
+                    }
+                }
+                Some(Packet::Confirmed(id, refusal)) => {
+                    outbox.handle_confirmed(id, refusal.as_deref());
+                }
+                Some(Packet::Subscribed(refusals)) => {
+                    self.link.handle_subscribed(refusals);
+                    self.pipeline.save_filters(self.link.session_filters());
+                }
+                Some(Packet::Other) => {}
+                None => break,
+            }
+        }
+        Ok(())
+    }
+
+    fn tick(&mut self, now: Instant, time: Time) {
+        let Pipeline { scorer, lag, acks, waiting, .. } = &mut self.pipeline;
+        let held_up = waiting.is_full() || self.intake != Intake::Open;
+        let deliveries = std::mem::take(&mut self.deliveries) + acks.pending() as u64;
+        let connected = self.link.connection().is_some();
+        if connected
+            && let Some(probe) = lag.handle_tick(if held_up { u64::MAX } else { deliveries }, now)
+        {
+            scorer.outputs.probe(probe);
+        }
+        scorer.telemetry.lag.set(if connected { lag.get(now).as_secs_f64() } else { 0.0 });
+        if self.link.is_listening() && !held_up && lag.get(now) < BEHIND {
+            // A clock that was set forward shows as a gap too.
+            let gap = self.watched.replace(time).map(|last| time.seconds_since(last).abs());
+            if gap.is_none_or(|gap| gap > BEHIND.as_secs_f64()) {
+                scorer.engine.handle_reconnect(time);
+            }
+            scorer.engine.handle_tick(time);
+            scorer.follow_up(None, None);
+        }
+        let outbox = &scorer.outputs.outbox;
+        let stuck = connected && outbox.pending() > 0 && outbox.settled() == self.stuck.0;
+        self.stuck = (outbox.settled(), if stuck { self.stuck.1 + 1 } else { 0 });
+        self.pipeline.handle_tick(time);
+        if self.stuck.1 >= STUCK_TICKS {
+            self.reconnect("outputs have not been confirmed for two minutes");
+        } else if let Err(error) = self.link.handle_tick() {
+            self.reconnect(error);
+        }
+    }
+
+    fn handle_connect(&mut self) {
+        let scorer = &mut self.pipeline.scorer;
+        scorer.outputs.status(self.intake == Intake::Open);
+        scorer.outputs.outage(&scorer.engine.outage());
+        scorer.board.handle_connect();
+    }
+
+    fn reconnect(&mut self, cause: impl ToString) {
+        let worked = self.link.reconnect(cause.to_string());
+        self.pipeline.scorer.outputs.outbox.handle_disconnect(worked);
+        self.pipeline.acks.clear();
+        (self.watched, self.stuck.1) = (None, 0);
+        if self.intake == Intake::Overrun {
+            self.intake = Intake::Open;
+        }
+    }
+
+    fn handle_notice(&mut self, notice: Notice) -> Result<(), Error> {
+        match notice {
+            Notice::Trained(asset, trained) => self.pipeline.handle_trained(asset, *trained),
+            Notice::Stored(progress) => {
+                let scorer = &mut self.pipeline.scorer;
+                scorer.keeper.handle_progress(progress, &scorer.engine);
+            }
+            Notice::Panicked(task) => return Err(Error::Panicked(task)),
+        }
+        Ok(())
+    }
+
+    fn handle_call(&mut self, call: Call) {
+        if let Some(answer) = call(&mut self.pipeline) {
+            self.answers.push_back((self.pipeline.scorer.keeper.writer.latest(), answer));
+        }
+    }
+
+    fn answer(&mut self) {
+        let written = self.pipeline.scorer.keeper.writer.written();
+        while let Some((_, answer)) = self.answers.pop_front_if(|(batch, _)| *batch <= written) {
+            answer();
+        }
+    }
+
+    /// Whether every reading is scored, and answered as far as there is a broker to answer to.
+    fn is_drained(&mut self) -> bool {
+        let Pipeline { scorer, waiting, acks, .. } = &self.pipeline;
+        let answered = match self.intake {
+            Intake::Overrun => acks.pending() == 0 && !scorer.outputs.outbox.is_full(),
+            _ => scorer.outputs.outbox.pending() == 0,
+        };
+        waiting.is_empty() && (answered || self.link.connection().is_none())
+    }
+
+    async fn finish(mut self) -> Result<(), Error> {
+        self.calls.close();
+        let politely = self.pipeline.scorer.outputs.outbox.pending() == 0;
+        self.link.close(politely).await;
+        self.pipeline.save_ingest();
+        let scorer = &mut self.pipeline.scorer;
+        scorer.keeper.save_all_soon(&scorer.engine);
+        while !self.pipeline.scorer.keeper.is_done() {
+            self.pipeline.save(Instant::now());
+            let keeper = &self.pipeline.scorer.keeper;
+            if !keeper.can_save()
+                && !keeper.is_done()
+                && let Some(notice) = self.notices.recv().await
+            {
+                self.handle_notice(notice)?;
+            }
+        }
+        self.answer();
+        if self.pipeline.scorer.keeper.writer.close() { Ok(()) } else { Err(Error::Unsaved) }
+    }
+}

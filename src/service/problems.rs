@@ -1,0 +1,88 @@
+//! What is being rejected or passed over, and why.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::fmt::Display;
+
+use prometheus::IntCounter;
+use serde::Serialize;
+
+use super::telemetry::{Telemetry, Throttle};
+use crate::engine::Time;
+use crate::ingest::{PassedOver, Rejection};
+
+/// Topics kept as examples of each reason.
+const EXAMPLES: usize = 5;
+/// The most that is kept of an example's topic.
+const EXAMPLE_BYTES: usize = 200;
+
+/// The messages that gave no samples for one reason.
+#[derive(Debug, Clone, Serialize)]
+pub struct Problem {
+    /// Whether they could not be read. Otherwise they were understood and passed over.
+    pub rejected: bool,
+    /// The reason, as in the metrics' label.
+    pub reason: &'static str,
+    /// The reason in words, with its cure if there is one.
+    pub detail: String,
+    /// How many there have been since the start.
+    pub count: u64,
+    /// When the latest arrived.
+    pub last: Time,
+    /// A few of their topics, the latest new one first.
+    pub topics: VecDeque<String>,
+}
+
+/// Counts, remembers and logs them.
+pub(super) struct Problems {
+    reasons: BTreeMap<(bool, &'static str), (Problem, IntCounter, Throttle)>,
+    telemetry: Telemetry,
+}
+
+impl Problems {
+    pub fn new(telemetry: Telemetry) -> Self {
+        Self { reasons: BTreeMap::new(), telemetry }
+    }
+
+    pub fn reject(&mut self, rejection: Rejection, topic: &str, now: Time) {
+        self.note(true, rejection.label(), &rejection, topic, now);
+    }
+
+    pub fn pass_over(&mut self, reason: PassedOver, topic: &str, now: Time) {
+        self.note(false, reason.label(), &reason, topic, now);
+    }
+
+    /// Every reason so far, rejections first.
+    pub fn list(&self) -> Vec<Problem> {
+        self.reasons.values().rev().map(|(problem, ..)| problem.clone()).collect()
+    }
+
+    fn note(
+        &mut self,
+        rejected: bool,
+        reason: &'static str,
+        detail: &dyn Display,
+        topic: &str,
+        last: Time,
+    ) {
+        let (problem, counter, throttle) =
+            self.reasons.entry((rejected, reason)).or_insert_with(|| {
+                let family =
+                    if rejected { &self.telemetry.rejected } else { &self.telemetry.passed_over };
+                let (detail, topics) = (detail.to_string(), VecDeque::new());
+                let problem = Problem { rejected, reason, detail, count: 0, last, topics };
+                (problem, family.with_label_values(&[reason]), Throttle::default())
+            });
+        counter.inc();
+        (problem.count, problem.last) = (problem.count + 1, last);
+        let topic = &topic[..topic.floor_char_boundary(EXAMPLE_BYTES)];
+        if !problem.topics.iter().any(|known| known == topic) {
+            let full = problem.topics.len() == EXAMPLES;
+            let mut example = problem.topics.pop_back_if(|_| full).unwrap_or_default();
+            example.replace_range(.., topic);
+            problem.topics.push_front(example);
+        }
+        if rejected && throttle.allows() {
+            tracing::warn!(?topic, so_far = problem.count, "message rejected: {detail}");
+        }
+    }
+}

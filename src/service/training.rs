@@ -1,0 +1,51 @@
+//! The background threads that train models.
+//!
+//! They sleep when idle. A work-stealing pool spins after each job, which costs a good part of a
+//! job that takes a millisecond.
+
+use std::io;
+use std::num::NonZero;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Mutex, mpsc};
+use std::thread;
+
+use super::driver::{Inbox, Notice};
+use super::telemetry::Telemetry;
+use crate::engine::{Job, Name};
+
+/// Each thread has an allocator arena that keeps some memory, and this many train 8,000 assets a second.
+const MOST_THREADS: usize = 8;
+
+/// The queue of jobs. The engine has at most one out for each asset, which bounds it.
+pub struct Trainer(mpsc::Sender<(Option<Name>, Job)>);
+
+impl Trainer {
+    /// Starts a thread for each core. They end when this is dropped.
+    pub fn start(inbox: &Inbox, telemetry: &Telemetry) -> io::Result<Self> {
+        let (sender, jobs) = mpsc::channel::<(Option<Name>, Job)>();
+        let jobs = Arc::new(Mutex::new(jobs));
+        for _ in 0..thread::available_parallelism().map_or(1, NonZero::get).min(MOST_THREADS) {
+            let (jobs, inbox, seconds) = (jobs.clone(), inbox.clone(), telemetry.training.clone());
+            thread::Builder::new().name("training".into()).spawn(move || {
+                let next = || jobs.lock().ok()?.recv().ok();
+                while let Some((asset, job)) = next() {
+                    let train = || seconds.observe_closure_duration(|| job.run());
+                    let notice = match catch_unwind(AssertUnwindSafe(train)) {
+                        Ok(trained) => Notice::Trained(asset, Box::new(trained)),
+                        Err(_) => Notice::Panicked("training"),
+                    };
+                    if inbox.send(notice).is_err() {
+                        break;
+                    }
+                }
+            })?;
+        }
+        Ok(Self(sender))
+    }
+
+    /// Queues a job. It comes back as a notice, with the `asset` that may be waiting for it.
+    pub fn submit(&self, asset: Option<Name>, job: Job) {
+        // The threads end only after the service has.
+        let _ = self.0.send((asset, job));
+    }
+}

@@ -1,0 +1,106 @@
+//! What is kept for people to read: the history, and operators' feedback. Both are stored as JSON.
+
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::{Change, Error, Store, Table};
+use crate::engine::{AlarmKind, Feedback, Name, Time};
+
+/// One line of the history.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    /// Its place in the history, counted from 0.
+    pub number: u64,
+    /// When it happened: for an alarm in the asset's time, otherwise by the service's clock.
+    pub time: Time,
+    /// The asset; `None` for an outage.
+    pub asset: Option<Name>,
+    /// What happened.
+    pub event: Happening,
+    /// The kind of alarm that was raised or cleared.
+    pub kind: Option<AlarmKind>,
+    /// The alarm's explanation, or the command and what came of it.
+    pub detail: String,
+}
+
+/// What a [`Record`] is about.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Happening {
+    /// An alarm was raised.
+    Raised,
+    /// An alarm cleared.
+    Cleared,
+    /// A command was carried out.
+    Command,
+    /// A command was refused.
+    Refused,
+    /// An outage began, changed or ended.
+    Outage,
+}
+
+impl Happening {
+    /// The word as users read it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Raised => "raised",
+            Self::Cleared => "cleared",
+            Self::Command => "command",
+            Self::Refused => "refused",
+            Self::Outage => "outage",
+        }
+    }
+}
+
+impl Record {
+    /// The change that stores it.
+    pub fn change(&self) -> Change {
+        json(Table::History, format!("{:020}", self.number), self)
+    }
+
+    /// The history in the folder `dir`, oldest first, whether or not the service is running.
+    pub fn read_all(dir: &Path) -> Result<Vec<Self>, Error> {
+        parse(dir, Store::peek(dir, Table::History)?)
+    }
+}
+
+/// An operator's judgement of one alarm. It outlives the asset.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Label {
+    /// The asset.
+    pub asset: Name,
+    /// The judgement.
+    #[serde(flatten)]
+    pub feedback: Feedback,
+}
+
+impl Label {
+    /// The change that stores it, in place of any earlier judgement of the same alarm.
+    pub fn change(&self) -> Change {
+        json(Table::Labels, format!("{:020} {}", self.feedback.start.micros(), self.asset), self)
+    }
+
+    /// The labels in the folder `dir`, oldest first, whether or not the service is running.
+    pub fn read_all(dir: &Path) -> Result<Vec<Self>, Error> {
+        parse(dir, Store::peek(dir, Table::Labels)?)
+    }
+}
+
+impl Store {
+    /// The history, oldest first.
+    pub fn history(&self) -> Result<Vec<Record>, Error> {
+        parse(self.dir(), self.entries(Table::History)?)
+    }
+}
+
+fn json(table: Table, key: String, value: &impl Serialize) -> Change {
+    let value = serde_json::to_vec(value).expect("a record is plain data");
+    Change { table, key: key.into(), value: Some(value) }
+}
+
+fn parse<T: DeserializeOwned>(dir: &Path, entries: Vec<(Name, Vec<u8>)>) -> Result<Vec<T>, Error> {
+    let records = entries.iter().map(|(_, value)| serde_json::from_slice(value));
+    records.collect::<Result<_, _>>().map_err(|e| Error::Damaged(dir.to_owned(), e.to_string()))
+}

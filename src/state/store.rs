@@ -1,0 +1,314 @@
+//! Tables of bytes in redb, and the folder around them.
+
+use std::fs::{self, File, TryLockError};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use redb::{
+    ConcurrencyMode, Database, ReadableDatabase, ReadableTable, ReadableTableMetadata,
+    TableDefinition,
+};
+use serde::{Deserialize, Serialize};
+
+use super::Error;
+use crate::engine::{Engine, Name};
+
+/// The version of the folder's layout and tables.
+const FORMAT: u32 = 1;
+const IDENTITY: &str = "identity.json";
+const DATABASE: &str = "state.redb";
+/// Values are written often and read once, so the cache needs to hold little but the trees' branches.
+const CACHE_BYTES: usize = 1 << 20;
+/// Assets imported in one transaction, which holds them all in memory.
+const IMPORT_BATCH: usize = 100;
+
+/// A table of the store. Keys are text and values are bytes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Table {
+    /// By asset: [`Engine::save`].
+    Learning,
+    /// By asset, for those with a retained alarm topic: [`Engine::save_alarms`].
+    Alarms,
+    /// Forgotten assets whose retained topic is yet to be cleared.
+    Forgotten,
+    /// Recent commands, by which repeats are known.
+    Commands,
+    /// The newest [`Record`](super::Record)s.
+    History,
+    /// The newest [`Label`](super::Label)s.
+    Labels,
+    /// Single values of the service.
+    Service,
+}
+
+impl Table {
+    const ALL: [Self; 7] = [
+        Self::Learning,
+        Self::Alarms,
+        Self::Forgotten,
+        Self::Commands,
+        Self::History,
+        Self::Labels,
+        Self::Service,
+    ];
+
+    fn definition(self) -> TableDefinition<'static, &'static str, &'static [u8]> {
+        TableDefinition::new(match self {
+            Self::Learning => "learning",
+            Self::Alarms => "alarms",
+            Self::Forgotten => "forgotten",
+            Self::Commands => "commands",
+            Self::History => "history",
+            Self::Labels => "labels",
+            Self::Service => "service",
+        })
+    }
+
+    /// The most entries that it keeps, dropping the lowest keys. Other limits bound the rest.
+    pub fn capacity(self) -> usize {
+        match self {
+            Self::History => 10_000,
+            Self::Labels => 100_000,
+            _ => usize::MAX,
+        }
+    }
+}
+
+/// A value to store or to delete.
+#[derive(Debug)]
+pub struct Change {
+    /// The table.
+    pub table: Table,
+    /// The key.
+    pub key: Name,
+    /// The value; `None` deletes.
+    pub value: Option<Vec<u8>>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Identity {
+    format: u32,
+    #[serde(default)]
+    instance: String,
+}
+
+/// An open state folder, which no other process can open meanwhile.
+pub struct Store {
+    dir: PathBuf,
+    instance: String,
+    /// `None` after a failed write: redb then refuses everything until it is opened again.
+    database: Option<Database>,
+    _lock: File,
+}
+
+impl Store {
+    /// Opens the folder, creating it if need be. One that is damaged or newer is left untouched.
+    pub fn open(dir: impl AsRef<Path>) -> Result<Self, Error> {
+        let dir = dir.as_ref();
+        let mut folder = fs::DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
+        folder.recursive(true).create(dir).map_err(|e| failure(dir, e))?;
+        let lock = File::create(dir.join("lock")).map_err(|e| failure(dir, e))?;
+        lock.try_lock().map_err(|error| match error {
+            TryLockError::WouldBlock => Error::InUse(dir.to_owned()),
+            TryLockError::Error(error) => failure(dir, error),
+        })?;
+        if !dir.join(DATABASE).exists() {
+            create(dir)?;
+        }
+        let instance = identity(dir)?.instance;
+        let database = builder().set_check_integrity_on_open(true).open(dir.join(DATABASE));
+        let database = Some(database.map_err(|e| failure(dir, e))?);
+        Ok(Self { dir: dir.to_owned(), instance, database, _lock: lock })
+    }
+
+    /// The folder.
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    /// The random id that the folder was given when it was created.
+    pub fn instance(&self) -> &str {
+        &self.instance
+    }
+
+    /// All of a table, in the order of its keys.
+    pub fn entries(&self, table: Table) -> Result<Vec<(Name, Vec<u8>)>, Error> {
+        entries(self.database()?, table).map_err(|e| failure(&self.dir, e))
+    }
+
+    /// Like [`entries`](Self::entries), also while another process has the folder open.
+    pub(super) fn peek(dir: &Path, table: Table) -> Result<Vec<(Name, Vec<u8>)>, Error> {
+        if !dir.join(DATABASE).exists() {
+            return Err(Error::Missing(dir.to_owned()));
+        }
+        identity(dir)?;
+        match builder().set_check_integrity_on_open(true).open_read_only(dir.join(DATABASE)) {
+            Ok(database) => entries(&database, table).map_err(|e| failure(dir, e)),
+            // The service crashed, and only a writer can recover from that.
+            Err(redb::DatabaseError::RepairAborted) => Self::open(dir)?.entries(table),
+            Err(error) => Err(failure(dir, error)),
+        }
+    }
+
+    /// Makes all of the changes durable, or none.
+    pub fn write<'a>(
+        &mut self,
+        changes: impl IntoIterator<Item = &'a Change>,
+    ) -> Result<(), Error> {
+        let database = match self.database.take() {
+            Some(database) => database,
+            None => builder().open(self.dir.join(DATABASE)).map_err(|e| failure(&self.dir, e))?,
+        };
+        commit(&database, changes).map_err(|e| failure(&self.dir, e))?;
+        self.database = Some(database);
+        Ok(())
+    }
+
+    /// Gives `engine` every stored asset.
+    pub fn restore(&self, engine: &mut Engine) -> Result<(), Error> {
+        let mut alarms: foldhash::HashMap<_, _> =
+            self.entries(Table::Alarms)?.into_iter().collect();
+        let mut restore = |asset: &str, saved: Option<&[u8]>, alarms: Option<Vec<u8>>| {
+            engine.restore(asset, saved, alarms.as_deref()).map_err(|error| {
+                Error::Damaged(self.dir.clone(), format!("asset {asset:?}: {error}"))
+            })
+        };
+        let mut restored = Ok(());
+        visit(self.database()?, Table::Learning, |asset, saved| {
+            if restored.is_ok() {
+                restored = restore(asset, Some(saved), alarms.remove(asset));
+            }
+        })
+        .map_err(|e| failure(&self.dir, e))?;
+        restored?;
+        alarms.into_iter().try_for_each(|(asset, alarms)| restore(&asset, None, Some(alarms)))
+    }
+
+    /// Stores every asset of `engine`, in place of those of the same name.
+    pub fn import(&mut self, engine: &Engine) -> Result<(), Error> {
+        let announced: foldhash::HashMap<_, _> = self.entries(Table::Alarms)?.into_iter().collect();
+        for assets in engine.assets().collect::<Vec<_>>().chunks(IMPORT_BATCH) {
+            let mut changes = Vec::new();
+            for &asset in assets {
+                let change = |table, value| Change { table, key: asset.clone(), value };
+                changes.push(change(Table::Learning, engine.save(asset)));
+                let alarmed = engine.summary(asset).is_some_and(|s| !s.alarms.alarms.is_empty());
+                if alarmed || announced.contains_key(asset) {
+                    changes.push(change(Table::Alarms, engine.save_alarms(asset)));
+                }
+            }
+            self.write(&changes)?;
+        }
+        Ok(())
+    }
+
+    fn database(&self) -> Result<&Database, Error> {
+        self.database.as_ref().ok_or_else(|| failure(&self.dir, redb::Error::PreviousIo))
+    }
+}
+
+fn builder() -> redb::Builder {
+    let mut builder = Database::builder();
+    builder.set_cache_size(CACHE_BYTES).set_concurrency_mode(ConcurrencyMode::SingleWriter);
+    builder
+}
+
+/// Fills a new folder. The database gets its name last, so one that has its name is whole.
+fn create(dir: &Path) -> Result<(), Error> {
+    if dir.join(IDENTITY).exists() {
+        identity(dir)?;
+    }
+    let fill = || -> Result<(), redb::Error> {
+        let draft = dir.join("draft");
+        if !dir.join(IDENTITY).exists() {
+            let instance = format!("{:012x}", rand::random::<u64>() >> 16);
+            let mut file = File::create(&draft)?;
+            writeln!(file, "{}", serde_json::json!(Identity { format: FORMAT, instance }))?;
+            file.sync_all()?;
+            fs::rename(&draft, dir.join(IDENTITY))?;
+        }
+        File::create(&draft)?;
+        let database = builder().create(&draft)?;
+        let transaction = database.begin_write()?;
+        for table in Table::ALL {
+            transaction.open_table(table.definition())?;
+        }
+        transaction.commit()?;
+        database.close()?;
+        fs::rename(&draft, dir.join(DATABASE))?;
+        #[cfg(unix)]
+        File::open(dir)?.sync_all()?;
+        Ok(())
+    };
+    fill().map_err(|e| failure(dir, e))
+}
+
+fn identity(dir: &Path) -> Result<Identity, Error> {
+    let damaged = |cause: String| Error::Damaged(dir.to_owned(), format!("{IDENTITY}: {cause}"));
+    let text = fs::read(dir.join(IDENTITY)).map_err(|error| match error.kind() {
+        io::ErrorKind::NotFound => damaged("missing".to_owned()),
+        _ => failure(dir, error),
+    })?;
+    let identity: Identity = serde_json::from_slice(&text).map_err(|e| damaged(e.to_string()))?;
+    if identity.format > FORMAT {
+        return Err(Error::Newer(dir.to_owned(), identity.format));
+    }
+    Ok(identity)
+}
+
+fn visit(
+    database: &impl ReadableDatabase,
+    table: Table,
+    mut each: impl FnMut(&str, &[u8]),
+) -> Result<(), redb::Error> {
+    for entry in database.begin_read()?.open_table(table.definition())?.iter()? {
+        let (key, value) = entry?;
+        each(key.value(), value.value());
+    }
+    Ok(())
+}
+
+fn entries(
+    database: &impl ReadableDatabase,
+    table: Table,
+) -> Result<Vec<(Name, Vec<u8>)>, redb::Error> {
+    let mut entries = Vec::new();
+    visit(database, table, |key, value| entries.push((key.into(), value.to_vec())))?;
+    Ok(entries)
+}
+
+fn commit<'a>(
+    database: &Database,
+    changes: impl IntoIterator<Item = &'a Change>,
+) -> Result<(), redb::Error> {
+    let transaction = database.begin_write()?;
+    let changes: Vec<&Change> = changes.into_iter().collect();
+    for changes in changes.chunk_by(|a, b| a.table == b.table) {
+        let mut table = transaction.open_table(changes[0].table.definition())?;
+        for Change { key, value, .. } in changes {
+            match value {
+                Some(value) => table.insert(&**key, &**value)?,
+                None => table.remove(&**key)?,
+            };
+        }
+        while table.len()? > changes[0].table.capacity() as u64 {
+            table.pop_first()?;
+        }
+    }
+    Ok(transaction.commit()?)
+}
+
+fn failure(dir: &Path, error: impl Into<redb::Error>) -> Error {
+    use io::ErrorKind::{InvalidData, UnexpectedEof};
+    let dir = dir.to_owned();
+    match error.into() {
+        redb::Error::DatabaseAlreadyOpen => Error::InUse(dir),
+        redb::Error::Io(cause) if !matches!(cause.kind(), InvalidData | UnexpectedEof) => {
+            Error::Io(dir, cause.to_string())
+        }
+        cause @ redb::Error::PreviousIo => Error::Io(dir, cause.to_string()),
+        cause => Error::Damaged(dir, cause.to_string()),
+    }
+}
