@@ -2,8 +2,10 @@
 
 mod check_config;
 mod completions;
+mod demo;
 mod logging;
 mod run;
+mod simulate;
 
 use std::io;
 use std::path::PathBuf;
@@ -34,7 +36,9 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Demo(demo::Args),
     Run(run::Args),
+    Simulate(simulate::Args),
     CheckConfig(check_config::Args),
     Completions(completions::Args),
 }
@@ -42,7 +46,9 @@ enum Command {
 impl Command {
     fn run(self, global: &Global) -> anyhow::Result<()> {
         match self {
+            Self::Demo(args) => demo::run(args, global),
             Self::Run(args) => run::run(args, global),
+            Self::Simulate(args) => simulate::run(args, global),
             Self::CheckConfig(args) => check_config::run(args, global),
             Self::Completions(args) => completions::run(args),
         }

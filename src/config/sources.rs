@@ -47,6 +47,13 @@ impl Flags {
         assignments.iter().map(parse).collect::<Result<_, _>>().map(Self)
     }
 
+    /// The variable or flag that brought in the unknown key that `error` names, if one did.
+    pub(super) fn blame(&self, error: &str) -> Option<&str> {
+        let named =
+            |key: &str| key.split('.').any(|part| error.contains(&format!("field `{part}`")));
+        self.0.iter().find(|(key, _)| named(key))?.1.origin()
+    }
+
     /// `ISOWATCH_TABLE_SOME_KEY` sets `table.some_key`; two underscores go a table deeper.
     pub(super) fn from_variables(variables: impl IntoIterator<Item = (String, String)>) -> Self {
         let setting = |(name, text): (String, String)| {
@@ -54,7 +61,9 @@ impl Flags {
             if text.is_empty() || is_service_link(&key, &text) {
                 return None;
             }
-            let key = match key.split_once('_') {
+            let embedded =
+                key.strip_prefix("embedded_broker_").map(|rest| ("embedded_broker", rest));
+            let key = match embedded.or(key.split_once('_')) {
                 Some((table, rest)) => {
                     format!("{table}.{}", rest.trim_start_matches('_').replace("__", "."))
                 }

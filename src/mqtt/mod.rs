@@ -9,6 +9,7 @@
 mod client;
 mod connection;
 mod error;
+mod example;
 pub mod topic;
 mod transport;
 mod wire;
@@ -16,5 +17,6 @@ mod wire;
 pub use client::{Client, Message};
 pub use connection::{Connection, Session};
 pub use error::Error;
+pub use example::publish_example;
 pub use transport::check_files;
 pub use wire::{Delivery, Filter, Packet, Publication};

@@ -43,6 +43,13 @@ impl Trace {
         }
     }
 
+    /// A trace that stays at one range.
+    pub(crate) fn level(range: [f64; 2], len: usize) -> Self {
+        let mut trace = Self::default();
+        (0..len).for_each(|_| trace.push_range(range));
+        trace
+    }
+
     /// A trace as long as this one, with every value missing.
     pub(crate) fn blank(&self) -> Self {
         Self { buckets: vec![EMPTY; self.buckets.len()], ..*self }

@@ -89,12 +89,13 @@ fn a_refusal_is_one_line_that_names_the_cause() {
 #[test]
 fn a_mistyped_variable_is_refused_but_those_of_kubernetes_are_not() {
     let error = failure_of(isowatch().arg("check-config").env("ISOWATCH_DETECTION_WARMPU", "9"));
-    assert!(error.contains("warmpu"), "{error}");
+    assert!(error.contains("ISOWATCH_DETECTION_WARMPU"), "{error}");
     stdout_of(isowatch().arg("check-config").envs([
         ("ISOWATCH_SERVICE_HOST", "10.0.0.1"),
         ("ISOWATCH_PORT", "tcp://10.0.0.1:80"),
         ("ISOWATCH_PORT_80_TCP_PROTO", "tcp"),
         ("ISOWATCH_LOG_FORMAT", "json"),
+        ("ISOWATCH_EMBEDDED_BROKER_LISTEN", "127.0.0.1:1884"),
     ]));
 }
 

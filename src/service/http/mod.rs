@@ -1,23 +1,82 @@
-//! The metrics and the health checks.
+//! The page, the JSON API, the metrics and the health checks.
 
-use axum::Router;
-use axum::extract::State;
-use axum::http::StatusCode;
+mod api;
+mod guard;
+mod page;
+mod view;
+
+use axum::extract::{DefaultBodyLimit, State};
+use axum::http::{StatusCode, header};
+use axum::middleware::{from_fn_with_state, map_response};
+use axum::response::{IntoResponse, Response};
 use axum::routing::get;
+use axum::{Json, Router};
+use serde_json::json;
 
-use super::Handle;
+use super::{Handle, Stopped};
 use crate::config::Settings;
+use crate::engine::CommandError;
+use guard::Guard;
 
-/// Every route.
-pub fn router(handle: Handle, _: &Settings) -> anyhow::Result<Router> {
-    let unavailable = |cause: String| (StatusCode::SERVICE_UNAVAILABLE, cause);
-    let metrics = async move |handle: State<Handle>| {
-        handle.metrics().await.map_err(|stopped| unavailable(stopped.to_string()))
-    };
-    let ready = async move |handle: State<Handle>| handle.ready().map_err(unavailable);
+/// Only commands have a body: the longest asset name and a few words.
+const MAX_BODY_BYTES: usize = 16 << 10;
+
+/// Every route, behind its guard.
+pub fn router(handle: Handle, settings: &Settings) -> anyhow::Result<Router> {
+    let guard = Guard::new(&settings.http)?;
+    let private = page::routes().merge(api::routes());
     Ok(Router::new()
-        .route("/metrics", get(metrics))
-        .route("/healthz", get(async || "ok"))
+        .merge(private.route_layer(from_fn_with_state(guard.clone(), guard::private)))
+        .route("/metrics", get(metrics).route_layer(from_fn_with_state(guard, guard::metrics)))
+        .route("/healthz", get(healthy))
         .route("/readyz", get(ready))
+        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+        .layer(map_response(guard::harden))
         .with_state(handle))
+}
+
+async fn metrics(handle: State<Handle>) -> Result<impl IntoResponse, Failure> {
+    let format = [(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")];
+    Ok((format, handle.metrics().await?))
+}
+
+/// Asks the scoring thread, so that a probe times out if that is stuck.
+async fn healthy(handle: State<Handle>) -> Result<&'static str, Failure> {
+    Ok(handle.inspect(|_| "ok\n").await?)
+}
+
+/// Anyone may ask, so the cause, which names the broker, is left to the log and the page.
+async fn ready(handle: State<Handle>) -> Result<&'static str, Failure> {
+    let unready = |_| {
+        Failure::new(StatusCode::SERVICE_UNAVAILABLE, "not connected and subscribed to the broker")
+    };
+    handle.ready().map(|()| "ok\n").map_err(unready)
+}
+
+/// A refusal, sent as `{"error": cause}`.
+struct Failure(StatusCode, String);
+
+impl Failure {
+    fn new(status: StatusCode, cause: impl ToString) -> Self {
+        Self(status, cause.to_string())
+    }
+}
+
+impl IntoResponse for Failure {
+    fn into_response(self) -> Response {
+        (self.0, Json(json!({ "error": self.1 }))).into_response()
+    }
+}
+
+impl From<Stopped> for Failure {
+    fn from(stopped: Stopped) -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, stopped)
+    }
+}
+
+impl From<CommandError> for Failure {
+    fn from(error: CommandError) -> Self {
+        let is_unknown = error == CommandError::UnknownAsset;
+        Self::new(if is_unknown { StatusCode::NOT_FOUND } else { StatusCode::CONFLICT }, error)
+    }
 }

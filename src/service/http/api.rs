@@ -1,0 +1,93 @@
+//! The JSON API: the page's data, and its commands.
+
+use axum::extract::rejection::{JsonRejection, QueryRejection};
+use axum::extract::{Query, State};
+use axum::http::StatusCode;
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use serde_json::{Map, Value, json};
+
+use super::Failure;
+use super::view::{Asset, AssetQuery, Fleet, FleetQuery, Messages};
+use crate::engine::CommandError;
+use crate::service::{Handle, Request};
+use crate::state::Record;
+
+const RECORDS: usize = 1_000;
+
+type Answer<T> = Result<Json<T>, Failure>;
+
+pub fn routes() -> Router<Handle> {
+    Router::new()
+        .route("/api/status", get(status))
+        .route("/api/assets", get(assets))
+        .route("/api/asset", get(asset))
+        .route("/api/history", get(history))
+        .route("/api/messages", get(messages))
+        .route("/api/command", post(command))
+}
+
+async fn status(handle: State<Handle>) -> Json<Value> {
+    let (broker, ready) = (&handle.settings().broker, handle.ready());
+    Json(json!({
+        "version": env!("CARGO_PKG_VERSION"),
+        "instance": handle.instance(),
+        "broker": broker.address().to_string(),
+        "topics": broker.topics,
+        "ready": ready.is_ok(),
+        "cause": ready.err(),
+        "saving": handle.is_saving(),
+    }))
+}
+
+async fn assets(
+    handle: State<Handle>,
+    query: Result<Query<FleetQuery>, QueryRejection>,
+) -> Answer<Fleet> {
+    Ok(Json(Fleet::fetch(&handle, &query?.0).await?))
+}
+
+async fn asset(
+    handle: State<Handle>,
+    query: Result<Query<AssetQuery>, QueryRejection>,
+) -> Answer<Asset> {
+    Ok(Json(Asset::fetch(&handle, &query?.name).await?.ok_or(CommandError::UnknownAsset)?))
+}
+
+async fn history(handle: State<Handle>) -> Answer<Vec<Record>> {
+    Ok(Json(handle.history(None, RECORDS).await?))
+}
+
+async fn messages(handle: State<Handle>) -> Answer<Messages> {
+    Ok(Json(Messages::fetch(&handle).await?))
+}
+
+/// Takes only `application/json`, which a browser will not send to another site unasked.
+async fn command(
+    handle: State<Handle>,
+    body: Result<Json<Map<String, Value>>, JsonRejection>,
+) -> Answer<Value> {
+    let bad = |cause: &dyn ToString| Failure::new(StatusCode::BAD_REQUEST, cause.to_string());
+    let Json(mut body) = body?;
+    let Some(Value::String(asset)) = body.remove("asset") else {
+        return Err(bad(&"`asset` must be an asset's name"));
+    };
+    // A broker can deliver a command twice or late; HTTP cannot, so it needs no id and no time.
+    body.extend([("id".to_owned(), 0.into()), ("time".to_owned(), Value::Null)]);
+    let request = Request::read(&body.into()).map_err(|cause| bad(&cause))?;
+    let command = request.command().map_err(|cause| bad(&cause))?;
+    handle.command(&asset, command, request.by.as_deref().unwrap_or("the API")).await??;
+    Ok(Json(json!({ "ok": true })))
+}
+
+impl From<JsonRejection> for Failure {
+    fn from(rejection: JsonRejection) -> Self {
+        Self(rejection.status(), rejection.body_text())
+    }
+}
+
+impl From<QueryRejection> for Failure {
+    fn from(rejection: QueryRejection) -> Self {
+        Self(rejection.status(), rejection.body_text())
+    }
+}

@@ -1,0 +1,100 @@
+// Keeps the page current, and sends its commands. The server writes all the HTML.
+"use strict";
+
+const REFRESH_MS = 2000;
+const TIMEOUT_MS = 10000;
+
+const served = new Map(); // What the server last sent for each live part.
+let newestRequest = 0;
+let lastAnswer = new Date();
+let pointerDown = false;
+
+// Replacing a part under the user's hands would lose a click, a selection or a word.
+function inUse(part) {
+  const selection = getSelection();
+  return (
+    pointerDown ||
+    part.querySelector("input:focus, select:focus") ||
+    (!selection.isCollapsed && part.contains(selection.anchorNode))
+  );
+}
+
+function replace(part, fresh) {
+  if (served.get(part.id) === fresh.innerHTML || inUse(part)) return;
+  served.set(part.id, fresh.innerHTML);
+  const controls = () => [...part.querySelectorAll("a, button, summary")];
+  const focused = controls().findIndex((control) => control === document.activeElement);
+  const label = document.activeElement.textContent;
+  const opened = [...part.querySelectorAll("details[open]")].map((details) => details.id);
+  part.replaceChildren(...fresh.childNodes);
+  for (const id of opened) document.getElementById(id)?.setAttribute("open", "");
+  if (focused >= 0) controls().find((control) => control.textContent === label)?.focus({ preventScroll: true });
+}
+
+async function refresh() {
+  const request = ++newestRequest;
+  const offline = document.getElementById("offline");
+  try {
+    const address = location.origin + location.pathname + location.search;
+    const answer = await fetch(address, { signal: AbortSignal.timeout(TIMEOUT_MS) });
+    const page = new DOMParser().parseFromString(await answer.text(), "text/html");
+    if (request !== newestRequest) return;
+    if (!page.getElementById("offline")) throw new Error(answer.statusText);
+    const parts = [...document.querySelectorAll("[data-live]")];
+    // An asset has appeared or gone, so this is another kind of page now.
+    if (parts.some((part) => !page.getElementById(part.id))) return location.reload();
+    document.title = page.title;
+    for (const part of parts) replace(part, page.getElementById(part.id));
+    lastAnswer = new Date();
+    offline.hidden = true;
+  } catch {
+    if (request !== newestRequest) return;
+    offline.textContent = `No answer from isowatch since ${lastAnswer.toLocaleString()}. What you see is out of date.`;
+    offline.hidden = false;
+  }
+}
+
+async function keepRefreshing() {
+  if (!document.hidden) await refresh();
+  setTimeout(keepRefreshing, REFRESH_MS);
+}
+
+async function send(form) {
+  if (form.dataset.confirm && !confirm(form.dataset.confirm)) return;
+  const reply = document.getElementById("reply");
+  const asset = new URLSearchParams(location.search).get("name");
+  const label = form.querySelector("button").textContent;
+  try {
+    const answer = await fetch(new URL("api/command", location.origin + location.pathname), {
+      method: "POST",
+      headers: { "Content-Type": "application/json" },
+      body: JSON.stringify({ ...Object.fromEntries(new FormData(form)), asset, by: "the page" }),
+      signal: AbortSignal.timeout(TIMEOUT_MS),
+    });
+    reply.textContent = `${label}: ${answer.ok ? "done" : (await answer.json()).error}.`;
+    document.activeElement.blur();
+  } catch {
+    reply.textContent = `${label}: no answer from isowatch.`;
+  }
+  refresh();
+}
+
+document.addEventListener("submit", (event) => {
+  event.preventDefault();
+  if (event.target.elements.command) send(event.target);
+});
+
+document.getElementById("search")?.addEventListener("input", (event) => {
+  const query = new URLSearchParams({ search: event.target.value });
+  history.replaceState(null, "", `?${query}`);
+  refresh();
+});
+
+for (const type of ["pointerdown", "pointerup", "pointercancel", "contextmenu", "blur"]) {
+  addEventListener(type, () => (pointerDown = type === "pointerdown"));
+}
+document.addEventListener("visibilitychange", refresh);
+
+// The server draws times in the viewer's zone.
+document.cookie = `isowatch_zone=${Intl.DateTimeFormat().resolvedOptions().timeZone}; max-age=31536000; samesite=lax`;
+keepRefreshing();
