@@ -1,8 +1,11 @@
 //! The command line. Each command's arguments and glue are in a file of its own.
 
 mod check_config;
+mod command;
 mod completions;
 mod demo;
+mod history;
+mod labels;
 mod logging;
 mod run;
 mod simulate;
@@ -39,6 +42,10 @@ enum Command {
     Demo(demo::Args),
     Run(run::Args),
     Simulate(simulate::Args),
+    #[command(name = "command")]
+    Operate(command::Args),
+    History(history::Args),
+    Labels(labels::Args),
     CheckConfig(check_config::Args),
     Completions(completions::Args),
 }
@@ -49,6 +56,9 @@ impl Command {
             Self::Demo(args) => demo::run(args, global),
             Self::Run(args) => run::run(args, global),
             Self::Simulate(args) => simulate::run(args, global),
+            Self::Operate(args) => command::run(args, global),
+            Self::History(args) => history::run(args, global),
+            Self::Labels(args) => labels::run(args, global),
             Self::CheckConfig(args) => check_config::run(args, global),
             Self::Completions(args) => completions::run(args),
         }

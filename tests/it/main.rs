@@ -3,4 +3,5 @@
 //! Those that need other programs are ignored by default: run them with `cargo test -- --ignored`.
 
 mod config;
+mod service;
 mod support;

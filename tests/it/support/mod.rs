@@ -1,7 +1,19 @@
 //! Helpers that several topics share.
 
+mod mosquitto;
+mod net;
+pub mod plant;
+mod process;
+mod service;
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
+
+pub use mosquitto::Mosquitto;
+pub use net::{eventually, free_port, http_get, until};
+pub use plant::Plant;
+pub use process::Process;
+pub use service::Service;
 
 /// The binary under test, untouched by the developer's own `ISOWATCH_*` variables.
 pub fn isowatch() -> Command {

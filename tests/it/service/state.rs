@@ -1,0 +1,142 @@
+//! The state folder: resuming from it, and never harming it.
+
+use std::fs;
+use std::process::Command;
+
+use serde_json::Value;
+
+use super::{PUMP, SCORING, SETTLED, WARMUP, rig, settle};
+use crate::support::plant::{FAULT, reading};
+use crate::support::{
+    Mosquitto, Plant, Service, failure_of, free_port, isowatch, stdout_of, until,
+};
+
+/// A service that has made its folder, with no broker to connect to.
+fn idle_service() -> Service {
+    let url = format!("mqtt://127.0.0.1:{}", free_port());
+    let service = Service::spawn(isowatch(), &["--broker", &url, "--topic", "#"]);
+    service.await_metric("state_saves_total", 1);
+    service
+}
+
+/// Why the service will not start again.
+fn refusal(service: &mut Service) -> String {
+    service.respawn();
+    until("the refusal", || service.process.has_ended());
+    service.process.log()
+}
+
+#[test]
+#[ignore = "needs mosquitto"]
+fn clean_restarts_change_no_score() {
+    let run = |stops: &[usize]| -> Vec<Value> {
+        let (_broker, plant, mut service) = rig(&[]);
+        let mut fed = 0;
+        for &stop in stops {
+            plant.feed(PUMP, fed..stop, 0.0);
+            // The backlog is not waited for, so that the stop falls in the middle of it.
+            service.stop();
+            service.restart();
+            fed = stop;
+        }
+        plant.feed(PUMP, fed..3_000, 0.0);
+        plant.feed(PUMP, 3_000..3_030, FAULT);
+        plant.await_scores(PUMP, WARMUP..3_030);
+        plant.heard("score/plant/pump")
+    };
+    let (steady, restarted) = (run(&[]), run(&[100, WARMUP, 700, 2_200]));
+    assert_eq!(steady.len(), restarted.len());
+    assert_eq!(steady.iter().zip(&restarted).find(|(a, b)| a != b), None);
+}
+
+#[test]
+#[ignore = "needs mosquitto"]
+fn a_change_of_settings_keeps_the_learning() {
+    let (_broker, plant, mut service) = rig(&[]);
+    settle(&plant);
+    service.stop();
+    service.command.args(["--set", "detection.false_alarm_every=90d", "--set", "limits.assets=9"]);
+    service.restart();
+    plant.feed(PUMP, SETTLED..SETTLED + 1, 0.0);
+    plant.await_scores(PUMP, SETTLED..SETTLED + 1);
+}
+
+#[test]
+#[ignore = "needs mosquitto"]
+fn a_replay_gives_the_service_a_warm_start() {
+    let (_broker, plant, mut service) = rig(&[]);
+    let export = service.state.with_file_name("export.jsonl");
+    fs::write(
+        &export,
+        (0..SETTLED).map(|s| reading(s, 0.0).to_string() + "\n").collect::<String>(),
+    )
+    .unwrap();
+    let mut replay = isowatch();
+    replay.arg("replay").arg(&export).args(["--asset", PUMP, "--state"]).arg(&service.state);
+    assert!(failure_of(&mut replay).contains("in use"));
+    service.stop();
+    stdout_of(&mut replay);
+    service.restart();
+    plant.feed(PUMP, SETTLED..SETTLED + 1, FAULT);
+    assert_eq!(plant.await_latest("anomaly/plant/pump", |_| true)["cause"], "tag3");
+}
+
+#[test]
+#[ignore = "needs mosquitto"]
+fn a_full_disk_does_not_stop_the_scoring() {
+    let broker = Mosquitto::start();
+    let plant = Plant::connect(broker.port);
+    // A write past the limit on a file's size fails as one to a full disk does.
+    let mut limited = Command::new("sh");
+    let script = r#"trap '' XFSZ; ulimit -S -f 4096; exec "$@""#;
+    limited.args(["-c", script, "sh", env!("CARGO_BIN_EXE_isowatch")]);
+    let url = broker.url();
+    let args = [&SCORING[..], &["--broker", &url, "--topic", "plant/#"]].concat();
+    let mut service = Service::spawn(limited, &args).ready();
+    (0..60).for_each(|n| plant.feed(&format!("plant/fan{n}"), 0..WARMUP + 1, 0.0));
+    service.process.await_log("scoring goes on");
+    assert_eq!(service.metric("state_writable"), 0.0);
+    settle(&plant);
+    plant.feed(PUMP, SETTLED..SETTLED + 30, FAULT);
+    plant.await_alarm(PUMP, true);
+
+    let pid = service.process.id().to_string();
+    stdout_of(Command::new("prlimit").args(["--pid", &pid, "--fsize=unlimited:"]));
+    service.await_metric("state_writable", 1);
+    service.stop();
+    assert!(service.read_state("history").contains("plant/pump,raised,process"));
+    service.restart();
+    assert_eq!(service.metric("assets{state=\"scoring\"}"), 61.0);
+}
+
+#[test]
+fn a_damaged_store_is_refused_and_left_as_it_is() {
+    let mut service = idle_service();
+    service.stop();
+    let path = service.state.join("state.redb");
+    let whole = fs::read(&path).unwrap();
+    let mut scrambled = whole.clone();
+    scrambled[4_096..].iter_mut().for_each(|byte| *byte ^= 0x55);
+    for damaged in [&whole[..whole.len() / 2], &whole[..4_096], &whole[..100], &[], &scrambled] {
+        fs::write(&path, damaged).unwrap();
+        let log = refusal(&mut service);
+        assert!(log.contains("is damaged"), "{} bytes: {log}", damaged.len());
+        assert!(fs::read(&path).unwrap() == damaged, "{} bytes were changed", damaged.len());
+    }
+}
+
+#[test]
+fn a_newer_store_is_refused_and_left_as_it_is() {
+    let mut service = idle_service();
+    service.stop();
+    fs::write(service.state.join("identity.json"), r#"{"format": 2}"#).unwrap();
+    let before = fs::read(service.state.join("state.redb")).unwrap();
+    assert!(refusal(&mut service).contains("from a newer release"));
+    assert!(fs::read(service.state.join("state.redb")).unwrap() == before);
+}
+
+#[test]
+fn a_second_process_on_the_folder_is_refused() {
+    let service = idle_service();
+    assert!(failure_of(isowatch().args(service.command.get_args())).contains("in use by another"));
+}
