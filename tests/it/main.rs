@@ -2,6 +2,10 @@
 //!
 //! Those that need other programs are ignored by default: run them with `cargo test -- --ignored`.
 
+mod api;
 mod config;
+mod demo;
+mod deploy;
+mod page;
 mod service;
 mod support;

@@ -149,3 +149,38 @@ fn is_same_origin(headers: &HeaderMap) -> bool {
         (None, None) => true,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn guard(listen: &str, token: Option<&str>) -> anyhow::Result<Arc<Guard>> {
+        Guard::new(&Http {
+            listen: listen.parse()?,
+            token: token.map(Secret::new),
+            token_file: None,
+        })
+    }
+
+    #[test]
+    fn beyond_loopback_only_the_token_opens_the_page() {
+        let headers = HeaderMap::from_iter([
+            (header::HOST, HeaderValue::from_static("localhost")),
+            (header::AUTHORIZATION, HeaderValue::from_static("Bearer 0123456789abcdef")),
+        ]);
+        let refusal = |listen, token| {
+            guard(listen, token).unwrap().admit(&headers).err().map(|failure| failure.0)
+        };
+        assert_eq!(refusal("[::1]:80", None), None);
+        assert_eq!(refusal("0.0.0.0:80", None), Some(StatusCode::FORBIDDEN));
+        assert_eq!(refusal("[::]:80", Some("fedcba9876543210")), Some(StatusCode::UNAUTHORIZED));
+        assert_eq!(refusal("0.0.0.0:80", Some("0123456789abcdef")), None);
+    }
+
+    #[test]
+    fn a_short_or_empty_token_is_refused() {
+        assert!(
+            guard("0.0.0.0:80", Some("")).is_err() && guard("0.0.0.0:80", Some("admin")).is_err()
+        );
+    }
+}

@@ -1,5 +1,7 @@
 //! Helpers that several topics share.
 
+mod browser;
+mod demo;
 mod mosquitto;
 mod net;
 pub mod plant;
@@ -9,8 +11,10 @@ mod service;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+pub use browser::Browser;
+pub use demo::Demo;
 pub use mosquitto::Mosquitto;
-pub use net::{eventually, free_port, http_get, until};
+pub use net::{eventually, free_port, http, http_get, until};
 pub use plant::Plant;
 pub use process::Process;
 pub use service::Service;

@@ -1,6 +1,6 @@
 //! Ports, waiting and HTTP, on loopback.
 
-use std::io::{Read, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::time::{Duration, Instant};
 
@@ -33,12 +33,27 @@ pub fn until(what: &str, holds: impl FnMut() -> bool) {
 
 /// The status and body of a GET; `None` if nothing answers.
 pub fn http_get(port: u16, path: &str) -> Option<(u16, String)> {
+    http(port, &format!("GET {path}"), &[], "")
+}
+
+/// Like [`http_get`], for a `request` such as "POST /path". A Host among `headers` replaces the usual.
+pub fn http(port: u16, request: &str, headers: &[&str], body: &str) -> Option<(u16, String)> {
     let mut stream = TcpStream::connect(("127.0.0.1", port)).ok()?;
     stream.set_read_timeout(Some(PATIENCE)).ok()?;
-    let request = format!("GET {path} HTTP/1.0\r\nHost: 127.0.0.1:{port}\r\n\r\n");
-    stream.write_all(request.as_bytes()).ok()?;
-    let mut response = String::new();
-    stream.read_to_string(&mut response).ok()?;
-    let (head, body) = response.split_once("\r\n\r\n")?;
-    Some((head.split(' ').nth(1)?.parse().ok()?, body.to_owned()))
+    let mut head =
+        format!("{request} HTTP/1.1\r\nConnection: close\r\nContent-Length: {}\r\n", body.len());
+    if !headers.iter().any(|header| header.starts_with("Host:")) {
+        head += &format!("Host: 127.0.0.1:{port}\r\n");
+    }
+    headers.iter().for_each(|header| head += &format!("{header}\r\n"));
+    stream.write_all(format!("{head}\r\n{body}").as_bytes()).ok()?;
+
+    let mut reader = BufReader::new(stream);
+    let head: Vec<_> =
+        (&mut reader).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+    let length = head
+        .iter()
+        .find_map(|line| line.to_lowercase().strip_prefix("content-length:")?.trim().parse().ok());
+    let body = std::io::read_to_string(reader.take(length.unwrap_or(u64::MAX))).ok()?;
+    Some((head.first()?.split(' ').nth(1)?.parse().ok()?, body))
 }
