@@ -8,6 +8,7 @@ pub mod engine;
 pub mod forest;
 pub mod ingest;
 pub mod mqtt;
+pub mod offline;
 mod plant;
 pub mod plot;
 pub mod service;

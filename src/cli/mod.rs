@@ -4,11 +4,16 @@ mod check_config;
 mod command;
 mod completions;
 mod demo;
+mod evaluate;
+mod fit;
+mod generate;
 mod history;
 mod labels;
 mod logging;
 mod run;
+mod score;
 mod simulate;
+mod workbench;
 
 use std::io;
 use std::path::PathBuf;
@@ -41,6 +46,10 @@ struct Cli {
 enum Command {
     Demo(demo::Args),
     Run(run::Args),
+    Fit(fit::Args),
+    Score(score::Args),
+    Evaluate(evaluate::Args),
+    Generate(generate::Args),
     Simulate(simulate::Args),
     #[command(name = "command")]
     Operate(command::Args),
@@ -55,6 +64,10 @@ impl Command {
         match self {
             Self::Demo(args) => demo::run(args, global),
             Self::Run(args) => run::run(args, global),
+            Self::Fit(args) => fit::run(args),
+            Self::Score(args) => score::run(args),
+            Self::Evaluate(args) => evaluate::run(args, global),
+            Self::Generate(args) => generate::run(args),
             Self::Simulate(args) => simulate::run(args, global),
             Self::Operate(args) => command::run(args, global),
             Self::History(args) => history::run(args, global),

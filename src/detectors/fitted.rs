@@ -42,7 +42,7 @@ enum Scaled {
     Lof(Lof),
     KMeans(KMeans),
     Svm(OneClassSvm),
-    Autoencoder(Autoencoder),
+    Autoencoder(Box<Autoencoder>),
     Ensemble(Ensemble),
 }
 
@@ -56,7 +56,7 @@ impl Scaled {
             Self::Lof(detector) => detector,
             Self::KMeans(detector) => detector,
             Self::Svm(detector) => detector,
-            Self::Autoencoder(detector) => detector,
+            Self::Autoencoder(detector) => &**detector,
             Self::Ensemble(detector) => detector,
         }
     }
@@ -82,7 +82,9 @@ impl Spec {
             Kind::Lof => scaled(&|rows| Ok(Scaled::Lof(Lof::fit(rows, self.neighbours))))?,
             Kind::Kmeans => scaled(&|rows| Ok(Scaled::KMeans(KMeans::fit(rows, self.clusters))))?,
             Kind::Ocsvm => scaled(&|rows| Ok(Scaled::Svm(OneClassSvm::fit(rows))))?,
-            Kind::Autoencoder => scaled(&|rows| Ok(Scaled::Autoencoder(Autoencoder::fit(rows))))?,
+            Kind::Autoencoder => {
+                scaled(&|rows| Ok(Scaled::Autoencoder(Autoencoder::fit(rows).into())))?
+            }
             Kind::Ensemble => scaled(&|rows| Ensemble::fit(rows, self).map(Scaled::Ensemble))?,
         };
         Ok(Fitted { kind: self.kind, method })

@@ -28,6 +28,8 @@ pub struct ScoreReport<'a> {
     pub training_scores: &'a [f64],
     /// Each row's score.
     pub scores: &'a [f64],
+    /// Whether each row is flagged, for its score or for a far value.
+    pub flagged: &'a [bool],
     /// Each row's time; empty if the file has none.
     pub times: &'a [Time],
     /// The numeric columns, each collected from its values in row order.
@@ -39,8 +41,7 @@ pub struct ScoreReport<'a> {
 impl ScoreReport<'_> {
     /// The page.
     pub fn html(&self) -> String {
-        let mut flagged: Vec<_> =
-            (0..self.scores.len()).filter(|row| self.scores[*row] > self.threshold).collect();
+        let mut flagged: Vec<_> = (0..self.scores.len()).filter(|row| self.flagged[*row]).collect();
         flagged.sort_by(|a, b| self.scores[*b].total_cmp(&self.scores[*a]));
         let share = flagged.len() as f64 / self.scores.len().max(1) as f64;
         let body = html! {
@@ -72,8 +73,8 @@ impl ScoreReport<'_> {
     fn series(&self) -> Markup {
         let scores: Trace = self.scores.iter().copied().collect();
         let threshold = self.scores.iter().map(|_| self.threshold).collect();
-        let above = |score: &f64| if *score > self.threshold { *score } else { f64::NAN };
-        let flagged = self.scores.iter().map(above).collect();
+        let above = |(score, flagged): (&f64, &bool)| if *flagged { *score } else { f64::NAN };
+        let flagged = self.scores.iter().zip(self.flagged).map(above).collect();
         let timeline = if self.times.is_empty() {
             Timeline::of_rows(&scores)
         } else {

@@ -1,0 +1,97 @@
+//! Readings held in memory, so that they can be sent through the engine more than once.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::{Error, Periods};
+use crate::engine::{Detection, Engine, Limits, Name, Reading, Tags, Time, Verdict};
+use crate::ingest::file::{Readings, Report};
+
+/// A table's or a capture's readings, with their labels.
+#[derive(Debug, Clone)]
+pub struct History {
+    pub(super) assets: Vec<Name>,
+    pub(super) entries: Vec<Entry>,
+    values: Vec<f64>,
+    held: Vec<bool>,
+    limits: Limits,
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Entry {
+    pub asset: usize,
+    pub time: Time,
+    pub label: Option<bool>,
+    arrived: Time,
+    tags: Tags,
+    values: usize,
+    held: Range<usize>,
+}
+
+/// Gives an asset's settings from its name.
+pub(super) type Settings = Arc<dyn Fn(&str) -> Arc<Detection> + Send + Sync>;
+
+impl History {
+    /// Reads all of `readings`, for an engine with these limits. Also tells which columns were used.
+    pub fn read(readings: Readings, limits: Limits) -> Result<(Self, Report), Error> {
+        let mut history =
+            Self { assets: vec![], entries: vec![], values: vec![], held: vec![], limits };
+        let mut numbers = HashMap::<Name, usize>::new();
+        let report = readings.for_each(|reading, label| {
+            let asset = numbers.get(reading.asset).copied().unwrap_or_else(|| {
+                history.assets.push(reading.asset.into());
+                *numbers.entry(reading.asset.into()).or_insert(history.assets.len() - 1)
+            });
+            let (values, held) = (history.values.len(), history.held.len());
+            history.values.extend(reading.values);
+            history.held.extend(reading.held);
+            let Reading { time, arrived, tags, .. } = *reading;
+            let (tags, held) = (tags.clone(), held..history.held.len());
+            history.entries.push(Entry { asset, time, label, arrived, tags, values, held });
+            Ok::<_, Error>(())
+        })?;
+        Ok((history, report))
+    }
+
+    /// Replaces the labels with those of `periods`.
+    pub fn label(&mut self, periods: &Periods) -> Result<(), Error> {
+        let readings =
+            self.entries.iter().map(|entry| (Some(&*self.assets[entry.asset]), entry.time));
+        for (label, entry) in periods.label(readings)?.into_iter().zip(&mut self.entries) {
+            entry.label = label;
+        }
+        Ok(())
+    }
+
+    pub(super) fn reading<'a>(&'a self, entry: &'a Entry) -> Reading<'a> {
+        let values = &self.values[entry.values..][..entry.tags.len()];
+        let fresh = Reading::new(&self.assets[entry.asset], entry.time, &entry.tags, values);
+        Reading { arrived: entry.arrived, held: &self.held[entry.held.clone()], ..fresh }
+    }
+
+    /// Each asset's entries, by their places.
+    pub(super) fn by_asset(&self) -> Vec<Vec<usize>> {
+        let mut places = vec![Vec::new(); self.assets.len()];
+        self.entries.iter().enumerate().for_each(|(place, entry)| places[entry.asset].push(place));
+        places
+    }
+
+    pub(super) fn engine(&self, settings: &Settings) -> Engine {
+        let settings = settings.clone();
+        Engine::new(self.limits, move |asset| settings(asset))
+    }
+}
+
+/// The engine's verdict on a reading. Its events are dropped.
+pub(super) fn judge(engine: &mut Engine, reading: &Reading<'_>) -> Result<Verdict, Error> {
+    let verdict = engine.handle_reading_inline(reading)?;
+    while engine.poll_event().is_some() {}
+    Ok(verdict)
+}
+
+/// Whether a verdict calls a person now. Drift is left out: it stays up until it is accepted, and
+/// would take the credit for every later fault.
+pub(super) fn is_raised(verdict: &Verdict) -> bool {
+    verdict.alarm || verdict.sensor_fault
+}

@@ -1,0 +1,204 @@
+//! What the engine would catch: faults of growing size, added to the user's own history.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::history::{Settings, is_raised, judge};
+use super::{Error, History};
+use crate::detectors::Welford;
+use crate::engine::{Detection, Name, Reading};
+use crate::offline::Progress;
+
+/// The sizes that are tried, in standard deviations of the tag over its history.
+const SIZES: [f64; 15] =
+    [0.25, 0.5, 0.75, 1.0, 1.5, 2.0, 3.0, 4.0, 5.0, 6.0, 8.0, 12.0, 16.0, 32.0, 64.0];
+/// The readings that a shift lasts.
+const SHIFT_READINGS: usize = 60;
+/// Each fault is tried at this many places, spread over the asset's quiet stretches.
+const PLACES: usize = 5;
+/// It counts as caught if no more than this share of the places miss it.
+const MAY_MISS: f64 = 0.2;
+
+/// A kind of injected fault.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Fault {
+    /// The tag reads higher for 60 readings; caught if an alarm is raised meanwhile.
+    ShiftUp,
+    /// The same, lower.
+    ShiftDown,
+    /// One reading is higher; caught if it is flagged.
+    SpikeUp,
+    /// The same, lower.
+    SpikeDown,
+}
+
+impl Fault {
+    /// Every kind, in the order of [`TagSensitivity::smallest`].
+    pub const ALL: [Self; 4] = [Self::ShiftUp, Self::ShiftDown, Self::SpikeUp, Self::SpikeDown];
+}
+
+/// The smallest faults that are caught.
+#[derive(Debug, Clone)]
+pub struct Sensitivity {
+    /// A result for each tag of each asset that could be tried.
+    pub tags: Vec<TagSensitivity>,
+    /// The assets that have no 60 quiet readings in a row after their warm-up.
+    pub untried: Vec<Name>,
+}
+
+/// The smallest faults of one tag that are caught at four places in five.
+#[derive(Debug, Clone)]
+pub struct TagSensitivity {
+    /// The asset's name.
+    pub asset: Name,
+    /// The tag's name.
+    pub tag: Name,
+    /// The tag's standard deviation over the history.
+    pub deviation: f64,
+    /// For each of [`Fault::ALL`], the size in standard deviations; `None` if even 64 is missed.
+    pub smallest: [Option<f64>; 4],
+}
+
+/// A place to inject at: the asset as it was saved there, and its next readings.
+struct Place<'a> {
+    saved: Vec<u8>,
+    entries: &'a [usize],
+}
+
+/// Finds the smallest fault of each kind that the engine catches on each tag of `history`.
+pub fn sensitivity(
+    history: &History,
+    settings: impl Fn(&str) -> Arc<Detection> + Send + Sync + 'static,
+    progress: Progress,
+) -> Result<Sensitivity, Error> {
+    let bench = Bench { history, settings: Arc::new(settings) };
+    let by_asset = history.by_asset();
+    let spreads: Vec<_> = by_asset.iter().map(|entries| bench.spreads(entries)).collect();
+    let task =
+        progress.start("Injecting faults", spreads.iter().map(|tags| tags.len() as u64).sum());
+    let try_asset = |(asset, entries, tags): (&Name, &Vec<usize>, Vec<(Name, f64)>)| {
+        let places = bench.places(asset, entries)?;
+        let try_tag = |(tag, deviation): (Name, f64)| {
+            let mut smallest = [None; 4];
+            for (smallest, fault) in smallest.iter_mut().zip(Fault::ALL) {
+                *smallest = bench.smallest(&places, &tag, fault, deviation)?;
+            }
+            task.advance(1);
+            Ok(TagSensitivity { asset: asset.clone(), tag, deviation, smallest })
+        };
+        tags.into_par_iter()
+            .filter(|_| !places.is_empty())
+            .map(try_tag)
+            .collect::<Result<Vec<_>, Error>>()
+    };
+    let assets = (&history.assets, &by_asset, spreads).into_par_iter();
+    let results = assets.map(try_asset).collect::<Result<Vec<_>, Error>>()?;
+    let untried = history.assets.iter().zip(&results).filter(|(_, tags)| tags.is_empty());
+    let untried = untried.map(|(asset, _)| asset.clone()).collect();
+    let tags: Vec<_> = results.into_iter().flatten().collect();
+    if tags.is_empty() { Err(Error::TooShort) } else { Ok(Sensitivity { tags, untried }) }
+}
+
+struct Bench<'a> {
+    history: &'a History,
+    settings: Settings,
+}
+
+impl Bench<'_> {
+    fn reading(&self, entry: usize) -> Reading<'_> {
+        self.history.reading(&self.history.entries[entry])
+    }
+
+    /// Each tag that has values, with its spread, in order of first appearance.
+    fn spreads(&self, entries: &[usize]) -> Vec<(Name, f64)> {
+        let mut moments = HashMap::<&Name, (usize, Welford)>::new();
+        for reading in entries.iter().map(|&entry| self.reading(entry)) {
+            for (tag, &value) in reading.tags.iter().zip(reading.values) {
+                let order = moments.len();
+                moments.entry(tag).or_insert((order, Welford::default())).1.learn(value);
+            }
+        }
+        let mut tags: Vec<_> =
+            moments.into_iter().filter(|(_, (_, moments))| moments.count() > 0).collect();
+        tags.sort_by_key(|(_, (order, _))| *order);
+        tags.into_iter().map(|(tag, (_, moments))| (tag.clone(), moments.spread())).collect()
+    }
+
+    /// Runs the asset once to find where it is scored and quiet, and again to save it there.
+    fn places<'e>(&self, asset: &str, entries: &'e [usize]) -> Result<Vec<Place<'e>>, Error> {
+        let mut engine = self.history.engine(&self.settings);
+        let (mut starts, mut quiet) = (Vec::new(), 0);
+        for (nth, &entry) in entries.iter().enumerate() {
+            let verdict = judge(&mut engine, &self.reading(entry))?;
+            let is_quiet = verdict.score.is_some() && !verdict.anomaly && !is_raised(&verdict);
+            quiet = if is_quiet { quiet + 1 } else { 0 };
+            if quiet >= SHIFT_READINGS {
+                starts.push(nth + 1 - SHIFT_READINGS);
+            }
+        }
+        let (mut engine, mut fed) = (self.history.engine(&self.settings), 0);
+        let mut places = Vec::new();
+        for nth in 0..PLACES {
+            let Some(&start) = starts.get((2 * nth + 1) * starts.len() / (2 * PLACES)) else {
+                break;
+            };
+            for &entry in &entries[std::mem::replace(&mut fed, start)..start] {
+                judge(&mut engine, &self.reading(entry))?;
+            }
+            let entries = &entries[start..start + SHIFT_READINGS];
+            places.extend(engine.save(asset).map(|saved| Place { saved, entries }));
+        }
+        Ok(places)
+    }
+
+    /// Bisects the sizes, taking it that a larger fault is caught if a smaller one is.
+    fn smallest(
+        &self,
+        places: &[Place],
+        tag: &Name,
+        fault: Fault,
+        deviation: f64,
+    ) -> Result<Option<f64>, Error> {
+        let may_miss = (MAY_MISS * places.len() as f64) as usize;
+        let (mut low, mut high) = (0, SIZES.len());
+        while low < high {
+            let (middle, mut missed) = (low.midpoint(high), 0);
+            for place in places {
+                if missed <= may_miss
+                    && !self.is_caught(place, tag, fault, SIZES[middle] * deviation)?
+                {
+                    missed += 1;
+                }
+            }
+            if missed <= may_miss { high = middle } else { low = middle + 1 }
+        }
+        Ok(SIZES.get(low).copied())
+    }
+
+    fn is_caught(&self, place: &Place, tag: &Name, fault: Fault, size: f64) -> Result<bool, Error> {
+        let is_spike = matches!(fault, Fault::SpikeUp | Fault::SpikeDown);
+        let offset = if matches!(fault, Fault::ShiftUp | Fault::SpikeUp) { size } else { -size };
+        let mut engine = self.history.engine(&self.settings);
+        let asset = self.reading(place.entries[0]).asset;
+        engine
+            .restore(asset, Some(&place.saved), None)
+            .expect("the engine reads what it has just saved");
+        for &entry in place.entries {
+            let reading = self.reading(entry);
+            let mut values = reading.values.to_vec();
+            let own = reading
+                .tags
+                .iter()
+                .position(|name| name == tag)
+                .filter(|&own| !values[own].is_nan());
+            own.inspect(|&own| values[own] += offset);
+            let verdict = judge(&mut engine, &Reading { values: &values, ..reading })?;
+            if is_raised(&verdict) || (is_spike && own.is_some()) {
+                return Ok(is_raised(&verdict) || verdict.anomaly);
+            }
+        }
+        Ok(false)
+    }
+}

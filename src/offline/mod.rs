@@ -1,0 +1,8 @@
+//! The workbench: what can be done with exported history, before trusting isowatch live.
+
+pub mod evaluate;
+pub mod generate;
+pub mod model;
+mod progress;
+
+pub use progress::Progress;
