@@ -152,7 +152,9 @@ impl Driver {
             self.pipeline.send(connection);
         }
         if self.intake == Intake::Overrun && self.is_drained() {
-            self.reconnect("the broker sent more at once than it took back");
+            self.reconnect(
+                "outputs piled up, so some messages were left for the broker to send again",
+            );
         }
         self.pipeline.save(began);
         self.answer();
@@ -237,7 +239,7 @@ impl Driver {
     }
 
     fn reconnect(&mut self, cause: impl ToString) {
-        let worked = self.link.reconnect(cause.to_string());
+        let worked = self.link.reconnect(cause.to_string(), self.intake == Intake::Overrun);
         self.pipeline.scorer.outputs.outbox.handle_disconnect(worked);
         self.pipeline.acks.clear();
         (self.watched, self.stuck.1) = (None, 0);

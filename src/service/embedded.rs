@@ -3,6 +3,8 @@
 use std::io;
 use std::net::SocketAddr;
 use std::num::NonZero;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -24,9 +26,11 @@ const RETAINED_PER_ASSET: usize = 5;
 const PACKET_BYTES: usize = 1 << 20;
 const WEEK: Duration = Duration::from_secs(7 * 86_400);
 
-/// Binds the broker. Returns its address, and the future that serves it.
+/// Binds the broker. Returns its address, and the future that serves it. Once `closing` is set it
+/// takes no more from the plant.
 pub async fn start(
     settings: &Settings,
+    closing: Arc<AtomicBool>,
 ) -> Result<(SocketAddr, impl Future<Output = ()> + use<>), Error> {
     let address = settings.embedded_broker.listen;
     let password = settings.broker.secret().map_err(crate::mqtt::Error::from)?;
@@ -61,17 +65,39 @@ pub async fn start(
     let context = ServerContext::new().busy_check_enable(false).build().await;
     let most = settings.limits.assets.saturating_mul(RETAINED_PER_ASSET).max(QUEUED_MESSAGES);
     *context.extends.retain_mut().await = Box::new(Retained { store: Default::default(), most });
+    let hooks = context.extends.hook_mgr().register();
+    let own = format!("{}/", settings.output.prefix);
+    hooks.add(Type::MessagePublishCheckAcl, Box::new(Gate { closing, own })).await;
     if let Some((username, password)) = login {
-        let hooks = context.extends.hook_mgr().register();
         hooks.add(Type::ClientAuthenticate, Box::new(Login { username, password })).await;
-        hooks.start().await;
     }
+    hooks.start().await;
     let server = MqttServer::new(context).listener_by_id(listener, address.port()).build();
     Ok((address, async {
         if let Err(error) = server.run().await {
             tracing::error!("the embedded broker failed: {error}");
         }
     }))
+}
+
+/// Leaves the plant's messages unconfirmed while the service stops. The broker's queue ends with the
+/// process, so their senders must keep them.
+struct Gate {
+    closing: Arc<AtomicBool>,
+    own: String,
+}
+
+#[async_trait]
+impl Handler for Gate {
+    async fn hook(&self, parameter: &Parameter, so_far: Option<HookResult>) -> ReturnType {
+        if self.closing.load(Ordering::Relaxed)
+            && let Parameter::MessagePublishCheckAcl(_, message) = parameter
+            && !message.topic.starts_with(&self.own)
+        {
+            std::future::pending::<()>().await;
+        }
+        (true, so_far)
+    }
 }
 
 /// Admits one user.

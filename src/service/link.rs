@@ -72,7 +72,7 @@ impl Link {
         filters.push(Filter { path: Kind::Probe.topic(prefix, instance), echo: true });
         earlier.retain(|path| filters.iter().all(|filter| filter.path != *path));
         Self {
-            state: connect(&settings, &session, Duration::ZERO),
+            state: connect(&settings, &session, None, Duration::ZERO),
             settings,
             session,
             topics,
@@ -163,8 +163,8 @@ impl Link {
     }
 
     /// Drops the connection, if there is one, and tries again after a pause. Returns whether the
-    /// broker had been answering on it.
-    pub fn reconnect(&mut self, cause: String) -> bool {
+    /// broker had been answering on it. `politely` first sends what is buffered.
+    pub fn reconnect(&mut self, cause: String, politely: bool) -> bool {
         let mut worked = false;
         if let State::Connected { since, answered, .. } = &self.state {
             worked = answered.is_some();
@@ -176,7 +176,8 @@ impl Link {
         // The jitter keeps instances that lost the same broker from returning all at once.
         let pause = self.backoff.mul_f64(rand::random_range(0.5..1.0));
         self.backoff = (self.backoff * 2).min(BACKOFF[1]);
-        self.state = connect(&self.settings, &self.session, pause);
+        let leaving = self.take_connection().filter(|_| politely);
+        self.state = connect(&self.settings, &self.session, leaving, pause);
         worked
     }
 
@@ -184,11 +185,16 @@ impl Link {
     pub async fn close(&mut self, politely: bool) {
         self.telemetry.connected.set(0);
         self.readiness.send_replace(Err("stopping".to_owned())).ok();
-        let idle = State::Connecting(Box::pin(std::future::pending()));
-        if let State::Connected { connection, .. } = std::mem::replace(&mut self.state, idle)
-            && politely
-        {
+        if let Some(connection) = self.take_connection().filter(|_| politely) {
             connection.close().await;
+        }
+    }
+
+    fn take_connection(&mut self) -> Option<Connection> {
+        let idle = State::Connecting(Box::pin(std::future::pending()));
+        match std::mem::replace(&mut self.state, idle) {
+            State::Connected { connection, .. } => Some(*connection),
+            State::Connecting(_) => None,
         }
     }
 
@@ -203,9 +209,17 @@ impl Link {
     }
 }
 
-fn connect(settings: &Arc<Settings>, session: &Session, pause: Duration) -> State {
+fn connect(
+    settings: &Arc<Settings>,
+    session: &Session,
+    leaving: Option<Connection>,
+    pause: Duration,
+) -> State {
     let (settings, session) = (settings.clone(), session.clone());
     State::Connecting(Box::pin(async move {
+        if let Some(connection) = leaving {
+            connection.close().await;
+        }
         tokio::time::sleep(pause).await;
         Connection::open(&settings.broker, &session).await
     }))

@@ -32,6 +32,7 @@ mod writer;
 use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use tokio::net::TcpListener;
@@ -53,8 +54,10 @@ pub use topics::Kind;
 
 /// Questions from handles that may queue; more wait their turn.
 const QUEUED_CALLS: usize = 16;
-/// The longest wait for the subscription to the embedded broker.
-const EMBEDDED_READY: Duration = Duration::from_secs(10);
+/// The longest wait for the embedded broker to take our subscription, or to hand over its queue.
+const EMBEDDED_PATIENCE: Duration = Duration::from_secs(5);
+/// With no message for this long, its queue is empty.
+const QUIET: Duration = Duration::from_millis(250);
 
 /// Why the service could not start, or did not end well.
 #[derive(Debug, thiserror::Error)]
@@ -108,8 +111,15 @@ pub struct Service {
     http_address: SocketAddr,
     stop: oneshot::Sender<()>,
     ended: oneshot::Receiver<Result<(), Error>>,
-    /// The HTTP server and the embedded broker, which end when this is dropped.
-    _servers: JoinSet<()>,
+    servers: Servers,
+}
+
+/// The HTTP server and the embedded broker, which end when this is dropped.
+#[derive(Default)]
+struct Servers {
+    tasks: JoinSet<()>,
+    /// If the embedded broker runs: set to have it take no more from the plant.
+    closing: Option<Arc<AtomicBool>>,
 }
 
 impl Service {
@@ -130,7 +140,7 @@ impl Service {
         };
         let restored = tokio::task::spawn_blocking(restore).await;
         let pipeline = restored.map_err(|_| Error::Panicked("restoring"))??;
-        let mut servers = JoinSet::new();
+        let mut servers = Servers::default();
         let (listener, http_address) = match bind(&mut settings, &mut servers).await {
             Ok(bound) => bound,
             Err(error) => {
@@ -162,14 +172,15 @@ impl Service {
 
         if embedded {
             let mut readiness = handle.readiness.clone();
-            let _ = tokio::time::timeout(EMBEDDED_READY, readiness.wait_for(Result::is_ok)).await;
+            let _ =
+                tokio::time::timeout(EMBEDDED_PATIENCE, readiness.wait_for(Result::is_ok)).await;
         }
-        servers.spawn(async {
+        servers.tasks.spawn(async {
             if let Err(error) = axum::serve(listener, router).await {
                 tracing::error!("the HTTP server failed: {error}");
             }
         });
-        Ok(Self { handle, http_address, stop, ended, _servers: servers })
+        Ok(Self { handle, http_address, stop, ended, servers })
     }
 
     /// Access to the service from other tasks.
@@ -199,15 +210,27 @@ impl Service {
 
     /// Answers the readings that were taken, leaves the broker and saves everything.
     pub async fn stop(self) -> Result<(), Error> {
+        if let Some(closing) = &self.servers.closing {
+            closing.store(true, Ordering::Relaxed);
+            let _ = tokio::time::timeout(EMBEDDED_PATIENCE, self.quiet()).await;
+        }
         drop(self.stop);
         self.ended.await.unwrap_or(Err(Error::Panicked("scoring")))
+    }
+
+    /// Waits until messages have stopped arriving.
+    async fn quiet(&self) {
+        let (received, mut before) = (&self.handle.telemetry.received, None);
+        while before.replace(received.get()) != Some(received.get()) {
+            tokio::time::sleep(QUIET).await;
+        }
     }
 }
 
 /// Starts the embedded broker if no other is set, pointing `settings` at it, and binds HTTP.
 async fn bind(
     settings: &mut Settings,
-    servers: &mut JoinSet<()>,
+    servers: &mut Servers,
 ) -> Result<(TcpListener, SocketAddr), Error> {
     if settings.broker.url.is_none() {
         embed(settings, servers).await?;
@@ -219,10 +242,11 @@ async fn bind(
 }
 
 #[cfg(feature = "embedded-broker")]
-async fn embed(settings: &mut Settings, servers: &mut JoinSet<()>) -> Result<(), Error> {
+async fn embed(settings: &mut Settings, servers: &mut Servers) -> Result<(), Error> {
     use std::net::{Ipv4Addr, Ipv6Addr};
-    let (mut address, server) = embedded::start(settings).await?;
-    servers.spawn(server);
+    let (mut address, server) =
+        embedded::start(settings, servers.closing.insert(Arc::default()).clone()).await?;
+    servers.tasks.spawn(server);
     if address.ip().is_unspecified() {
         let v4 = address.is_ipv4();
         address.set_ip(if v4 { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
@@ -235,7 +259,7 @@ async fn embed(settings: &mut Settings, servers: &mut JoinSet<()>) -> Result<(),
 }
 
 #[cfg(not(feature = "embedded-broker"))]
-async fn embed(_: &mut Settings, _: &mut JoinSet<()>) -> Result<(), Error> {
+async fn embed(_: &mut Settings, _: &mut Servers) -> Result<(), Error> {
     Err(Error::NoBroker)
 }
 

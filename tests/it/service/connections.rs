@@ -116,7 +116,9 @@ fn certificate_problems_are_named() {
 fn a_wrong_password_is_named_and_never_shown() {
     let folder = TempDir::new().unwrap();
     let (users, secret) = (folder.path().join("users"), folder.path().join("secret"));
-    stdout_of(Command::new("mosquitto_passwd").arg("-cb").arg(&users).args(["watch", PASSWORD]));
+    stdout_of(
+        Command::new("mosquitto_passwd").args(["-c", "-b"]).arg(&users).args(["watch", PASSWORD]),
+    );
     let (_broker, port) = with_listener(&format!("password_file {}", users.display()));
     for protocol in PROTOCOLS {
         std::fs::write(&secret, "wrong-staple-9\n").unwrap();

@@ -142,8 +142,8 @@ fn an_asset_of_50_topics_passes_a_window_of_20() {
 #[test]
 #[ignore = "needs mosquitto"]
 fn more_outputs_than_the_outbox_holds_are_not_lost() {
-    // Forty messages in flight at once, whose scores come to twice the outbox.
-    let (messages, rows) = (40, 1_000);
+    // These are all in flight at once, and their scores come to more than the outbox holds.
+    let (messages, rows) = (60, 1_000);
     let asset = format!("plant/{}", "x".repeat(200));
     let prefix = format!("output.prefix=elsewhere/{}", "y".repeat(180));
     let broker = Mosquitto::start();
@@ -160,4 +160,5 @@ fn more_outputs_than_the_outbox_holds_are_not_lost() {
     service.await_metric("messages_published_total", messages * rows);
     assert_eq!(service.metric("readings_total"), (messages * rows) as f64);
     assert_eq!(service.metric("outputs_dropped_total"), 0.0);
+    service.process.await_log("outputs piled up");
 }

@@ -38,6 +38,15 @@ fn a_fault_is_flagged_explained_retained_and_measured() {
 }
 
 #[test]
+fn a_stop_first_empties_the_brokers_queue() {
+    let (mut service, port) = Service::embedded(&["--warmup", "20000"]);
+    Plant::connect(port).feed(PUMP, 0..10_000, 0.0);
+    service.stop();
+    service.restart();
+    assert_eq!(service.metric("learning_progress"), 0.5);
+}
+
+#[test]
 fn a_taken_port_points_to_the_broker_flag() {
     let taken = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = taken.local_addr().unwrap();
