@@ -7,22 +7,15 @@ use std::hint::black_box;
 use std::time::{Duration, Instant};
 
 use isowatch::forest::{Forest, Kernel, Params};
+use isowatch::offline::generate::normal;
 use ndarray::Array2;
+use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
-use rand::{RngExt, SeedableRng};
 
 const ROWS: usize = 10_000;
 /// As many forests as a large plant has assets; together they outgrow every cache.
 const COLD_FORESTS: usize = 2_000;
 const TIME_PER_FIGURE: Duration = Duration::from_millis(300);
-
-fn normal(rows: usize, features: usize) -> Array2<f32> {
-    let mut random = Xoshiro256PlusPlus::seed_from_u64(1);
-    Array2::from_shape_simple_fn((rows, features), || {
-        let (radius, angle): (f32, f32) = random.random();
-        (-2.0 * (1.0 - radius).ln()).sqrt() * (std::f32::consts::TAU * angle).cos()
-    })
-}
 
 /// The microseconds that each of a round's `items` takes in the quickest round.
 fn best<T>(items: usize, mut round: impl FnMut() -> T) -> f64 {
@@ -40,8 +33,9 @@ fn main() {
         "| Kernel | Features | Fit, µs | Batch, µs a row | Hot row, µs | Cold row, µs | Model, KB |"
     );
     println!("|---|---|---|---|---|---|---|");
+    let mut random = Xoshiro256PlusPlus::seed_from_u64(1);
     for features in [8, 64, 500] {
-        let data = normal(ROWS, features);
+        let data = Array2::from_shape_simple_fn((ROWS, features), || normal(&mut random));
         let rows = || data.as_slice().expect("rows are contiguous").chunks(features);
         let fit = |kernel, seed| {
             let params = Params::default().with_seed(seed);

@@ -69,7 +69,7 @@ impl Set {
 }
 
 /// A standard normal value, by Box and Muller's method.
-fn normal(random: &mut Xoshiro256PlusPlus) -> f32 {
+pub fn normal(random: &mut impl RngExt) -> f32 {
     let (radius, angle): (f32, f32) = random.random();
     (-2.0 * (1.0 - radius).ln()).sqrt() * (std::f32::consts::TAU * angle).cos()
 }

@@ -1,0 +1,116 @@
+//! `evaluate`.
+
+use std::ops::Range;
+
+use isowatch::engine::Time;
+use isowatch::offline::generate::normal;
+use rand::SeedableRng;
+use rand::rngs::Xoshiro256PlusPlus;
+
+use crate::support::{Desk, number};
+
+const FAULT: Range<i64> = 1_200..1_240;
+
+fn minute(minute: i64) -> Time {
+    Time::from_micros((1_700_000_040 + 60 * minute) * 1_000_000)
+}
+
+/// A desk with `pump.csv`: a reading a minute, with a fault in `flow` that is labelled if asked.
+fn pump(labelled: bool) -> Desk {
+    let mut random = Xoshiro256PlusPlus::seed_from_u64(1);
+    let row = |row| {
+        let faulty = labelled && FAULT.contains(&row);
+        let flow = 50.0 + normal(&mut random) + 12.0 * f32::from(faulty);
+        let label = if labelled { format!(",{}", u8::from(faulty)) } else { String::new() };
+        format!("{},{flow:.3},{:.3}{label}\n", minute(row), 900.0 + 20.0 * normal(&mut random))
+    };
+    let header = if labelled { "time,flow,speed,label\n" } else { "time,flow,speed\n" };
+    let desk = Desk::new();
+    desk.write("pump.csv", header.to_owned() + &(0..1_500).map(row).collect::<String>());
+    desk
+}
+
+#[test]
+fn the_recommended_threshold_does_in_score_what_was_promised() {
+    let desk = Desk::new();
+    desk.write("set.csv", desk.run("generate densities"));
+    let tables = desk.tables("evaluate set.csv --detector iforest,lof --miss-cost 50 --sweep --csv");
+    let [ranking, _, cheapest, sweep] = &tables[..] else { panic!("{tables:?}") };
+    assert!(number(&ranking[1], "AUPRC") > number(&ranking[0], "AUPRC"), "{ranking:?}");
+    for row in cheapest {
+        let scored = desk.rows(&format!("score set.csv --detector {} --threshold={}", row["detector"], row["threshold"]));
+        let flagged = scored.iter().filter(|row| row["anomaly"] == "1").count();
+        assert_eq!(flagged as f64, number(row, "found") + number(row, "false"));
+        assert_eq!(number(row, "cost"), number(row, "false") + 50.0 * number(row, "missed"));
+        let mut own = sweep.iter().filter(|other| other["detector"] == row["detector"]);
+        assert!(own.all(|other| number(other, "cost") >= number(row, "cost")));
+    }
+}
+
+#[test]
+fn the_engine_is_judged_by_events() {
+    let desk = pump(true);
+    let alarms = desk.rows("evaluate pump.csv --stream --warmup 500 --csv --report page.html");
+    let as_set = &alarms[0];
+    assert_eq!(["events found", "missed", "false alarms"].map(|name| number(as_set, name)), [1.0, 0.0, 0.0]);
+    assert!(number(as_set, "median delay (s)") <= 300.0 && number(as_set, "recall") > 0.8, "{as_set:?}");
+    assert!(alarms.iter().any(|row| row["false_alarm_every"] == "365d"));
+    assert!(String::from_utf8(desk.read("page.html")).unwrap().contains("Precision and recall"));
+
+    // The same verdicts as `replay` gives.
+    let replayed = desk.rows("replay pump.csv --warmup 500");
+    let fault = &replayed[FAULT.start as usize..FAULT.end as usize];
+    let raised = fault.iter().filter(|row| row["alarm"] == "1" || row["sensor_fault"] == "1").count();
+    assert!((number(as_set, "recall") - raised as f64 / 40.0).abs() < 1e-3);
+}
+
+#[test]
+fn exported_feedback_serves_as_labels() {
+    let desk = pump(true);
+    let period = |asset, from, to, rest| format!("{asset},{},{},{rest}\n", minute(from), minute(to));
+    let feedback = [
+        "asset,start,end,label,fault\n".to_owned(),
+        period("plant/pump", 700, 710, "0,"),
+        period("plant/fan", 800, 900, "1,belt"),
+        period("plant/pump", FAULT.start, FAULT.end - 1, "1,blocked inlet"),
+    ];
+    desk.write("feedback.csv", feedback.concat());
+    for mode in ["--stream --warmup 500", "--detector zscore --top 20"] {
+        let figures = |flags: &str| {
+            let mut tables = desk.tables(&format!("evaluate pump.csv --csv {mode}{flags}"));
+            tables[0][0].remove("seconds");
+            tables
+        };
+        assert_eq!(figures(" --labels feedback.csv --asset plant/pump"), figures(""), "{mode}");
+    }
+    assert!(desk.refusal("evaluate pump.csv --stream --labels feedback.csv").contains("--asset"));
+}
+
+#[test]
+fn injected_faults_are_sized_in_each_tags_unit() {
+    let tags = pump(false).rows("evaluate pump.csv --inject --warmup 500 --csv");
+    assert_eq!(tags.iter().map(|tag| &tag["tag"]).collect::<Vec<_>>(), ["flow", "speed"]);
+    for (tag, noise) in tags.iter().zip([1.0, 20.0]) {
+        let [shift, spike] = ["shift down", "spike up"].map(|fault| number(tag, fault) / noise);
+        assert!(0.5 < shift && shift < spike && spike < 20.0, "{tag:?}");
+    }
+}
+
+#[test]
+fn what_cannot_be_evaluated_is_explained() {
+    let desk = pump(false);
+    desk.write("calm.csv", "flow,label\n1,0\n2,0\n3,0\n");
+    desk.write("signs.csv", "flow,label\n1,1\n2,-1\n3,1\n");
+    for (arguments, cause) in [
+        ("pump.csv", "--inject"),
+        ("pump.csv --stream", "--inject"),
+        ("pump.csv --inject --warmup 1490", "too short"),
+        ("pump.csv --labels calm.csv", "`start`"),
+        ("calm.csv", "none of the rows"),
+        ("calm.csv --miss-cost 0", "above 0"),
+        ("signs.csv", "`-1`"),
+    ] {
+        let refusal = desk.refusal(&format!("evaluate {arguments}"));
+        assert!(refusal.contains(cause), "{arguments}: {refusal}");
+    }
+}
