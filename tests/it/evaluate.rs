@@ -34,11 +34,15 @@ fn pump(labelled: bool) -> Desk {
 fn the_recommended_threshold_does_in_score_what_was_promised() {
     let desk = Desk::new();
     desk.write("set.csv", desk.run("generate densities"));
-    let tables = desk.tables("evaluate set.csv --detector iforest,lof --miss-cost 50 --sweep --csv");
+    let tables =
+        desk.tables("evaluate set.csv --detector iforest,lof --miss-cost 50 --sweep --csv");
     let [ranking, _, cheapest, sweep] = &tables[..] else { panic!("{tables:?}") };
     assert!(number(&ranking[1], "AUPRC") > number(&ranking[0], "AUPRC"), "{ranking:?}");
     for row in cheapest {
-        let scored = desk.rows(&format!("score set.csv --detector {} --threshold={}", row["detector"], row["threshold"]));
+        let scored = desk.rows(&format!(
+            "score set.csv --detector {} --threshold={}",
+            row["detector"], row["threshold"]
+        ));
         let flagged = scored.iter().filter(|row| row["anomaly"] == "1").count();
         assert_eq!(flagged as f64, number(row, "found") + number(row, "false"));
         assert_eq!(number(row, "cost"), number(row, "false") + 50.0 * number(row, "missed"));
@@ -52,22 +56,30 @@ fn the_engine_is_judged_by_events() {
     let desk = pump(true);
     let alarms = desk.rows("evaluate pump.csv --stream --warmup 500 --csv --report page.html");
     let as_set = &alarms[0];
-    assert_eq!(["events found", "missed", "false alarms"].map(|name| number(as_set, name)), [1.0, 0.0, 0.0]);
-    assert!(number(as_set, "median delay (s)") <= 300.0 && number(as_set, "recall") > 0.8, "{as_set:?}");
+    assert_eq!(
+        ["events found", "missed", "false alarms"].map(|name| number(as_set, name)),
+        [1.0, 0.0, 0.0]
+    );
+    assert!(
+        number(as_set, "median delay (s)") <= 300.0 && number(as_set, "recall") > 0.8,
+        "{as_set:?}"
+    );
     assert!(alarms.iter().any(|row| row["false_alarm_every"] == "365d"));
     assert!(String::from_utf8(desk.read("page.html")).unwrap().contains("Precision and recall"));
 
     // The same verdicts as `replay` gives.
     let replayed = desk.rows("replay pump.csv --warmup 500");
     let fault = &replayed[FAULT.start as usize..FAULT.end as usize];
-    let raised = fault.iter().filter(|row| row["alarm"] == "1" || row["sensor_fault"] == "1").count();
+    let raised =
+        fault.iter().filter(|row| row["alarm"] == "1" || row["sensor_fault"] == "1").count();
     assert!((number(as_set, "recall") - raised as f64 / 40.0).abs() < 1e-3);
 }
 
 #[test]
 fn exported_feedback_serves_as_labels() {
     let desk = pump(true);
-    let period = |asset, from, to, rest| format!("{asset},{},{},{rest}\n", minute(from), minute(to));
+    let period =
+        |asset, from, to, rest| format!("{asset},{},{},{rest}\n", minute(from), minute(to));
     let feedback = [
         "asset,start,end,label,fault\n".to_owned(),
         period("plant/pump", 700, 710, "0,"),

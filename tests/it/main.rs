@@ -6,6 +6,8 @@ mod api;
 mod config;
 mod demo;
 mod deploy;
+mod evaluate;
 mod page;
+mod score;
 mod service;
 mod support;

@@ -17,7 +17,13 @@ fn healthy(rows: usize, seed: u64) -> String {
     let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
     let row = |row: usize| {
         let [a, b, c] = [(); 3].map(|()| f64::from(normal(&mut random)));
-        format!("{:.3},{:.4},{},{:.3}\n", 50.0 + 2.0 * a, 3.0 + 0.1 * b, ["rye", "rye", "wheat"][row % 3], 1e8 + c)
+        format!(
+            "{:.3},{:.4},{},{:.3}\n",
+            50.0 + 2.0 * a,
+            3.0 + 0.1 * b,
+            ["rye", "rye", "wheat"][row % 3],
+            1e8 + c
+        )
     };
     [HEADER.to_owned()].into_iter().chain((0..rows).map(row)).collect()
 }
@@ -46,7 +52,11 @@ fn by_default_every_detector_passes_clean_rows_and_flags_far_ones() {
         let rows = desk.rows(&format!("score rows.csv --detector {kind}"));
         assert!(flagged(&rows[..600]) <= 1, "{kind}");
         assert_eq!(column(&rows[600..], "cause"), ["pressure", "hours"], "{kind}");
-        assert!(rows[600]["explanation"].starts_with("pressure 4.2, usually 2.7"), "{:?}", rows[600]);
+        assert!(
+            rows[600]["explanation"].starts_with("pressure 4.2, usually 2.7"),
+            "{:?}",
+            rows[600]
+        );
     }
 }
 
@@ -66,7 +76,10 @@ fn columns_match_by_name_or_else_by_position() {
         desk.run("score new.csv --model model")
     };
     let plain = score(&format!("{HEADER}51,3.1,rye,100000000\n70,3,wheat,100000001\n"));
-    assert_eq!(score("hours,extra,Recipe,PRESSURE,flow\n100000000,7,Rye,3.1,51\n100000001,8,wheat,3,70\n"), plain);
+    assert_eq!(
+        score("hours,extra,Recipe,PRESSURE,flow\n100000000,7,Rye,3.1,51\n100000001,8,wheat,3,70\n"),
+        plain
+    );
     assert_eq!(score("51,3.1,rye,100000000\n70,3,wheat,100000001\n"), plain);
 
     desk.write("new.csv", "flow,recipe\n50,rye\n");
@@ -100,7 +113,8 @@ fn a_threshold_changes_the_flags_and_no_score() {
     sorted.sort_by(f64::total_cmp);
     let above = |threshold: f64| sorted.iter().filter(|&&score| score > threshold).count();
     let median = |sorted: &[f64]| sorted[999].midpoint(sorted[1_000]);
-    let mut deviations: Vec<f64> = sorted.iter().map(|score| (score - median(&sorted)).abs()).collect();
+    let mut deviations: Vec<f64> =
+        sorted.iter().map(|score| (score - median(&sorted)).abs()).collect();
     deviations.sort_by(f64::total_cmp);
 
     desk.run("fit healthy.csv --output tenth --contamination 0.1");
@@ -117,7 +131,10 @@ fn a_threshold_changes_the_flags_and_no_score() {
         let rows = score(flags);
         assert_eq!(flagged(&rows), expected, "{flags}");
         assert_eq!(column(&rows, "score"), column(&plain, "score"), "{flags}");
-        assert!(rows.iter().all(|row| (row["anomaly"] == "1") != row["explanation"].is_empty()), "{flags}");
+        assert!(
+            rows.iter().all(|row| (row["anomaly"] == "1") != row["explanation"].is_empty()),
+            "{flags}"
+        );
     }
     assert!(desk.refusal("score healthy.csv --contamination 5").contains("from 0 to 1"));
 }
@@ -127,7 +144,8 @@ fn the_running_z_score_sees_only_earlier_rows() {
     let desk = Desk::new();
     desk.write("start.csv", healthy(100, 1));
     desk.write("all.csv", healthy(100, 1) + "80,3,rye,100000000\n");
-    let [start, all] = ["start", "all"].map(|name| desk.rows(&format!("score {name}.csv --detector zscore --stream")));
+    let [start, all] = ["start", "all"]
+        .map(|name| desk.rows(&format!("score {name}.csv --detector zscore --stream")));
     assert_eq!(start, all[..100]);
     assert_eq!((&*all[0]["score"], flagged(&all), &*all[100]["cause"]), ("", 1, "flow"));
 }
@@ -137,7 +155,8 @@ fn threads_do_not_change_the_result_and_a_closed_pipe_ends_quietly() {
     let desk = Desk::new();
     desk.write("large.csv", healthy(12_000, 3));
     let score = || desk.command("score large.csv --contamination 0.01");
-    let [one, five] = ["1", "5"].map(|threads| stdout_of(score().env("RAYON_NUM_THREADS", threads)));
+    let [one, five] =
+        ["1", "5"].map(|threads| stdout_of(score().env("RAYON_NUM_THREADS", threads)));
     assert!(one == five);
 
     let mut child = score().stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();

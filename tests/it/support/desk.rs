@@ -50,7 +50,9 @@ impl Desk {
     /// The CSV tables that a command writes, which empty lines set apart.
     #[track_caller]
     pub fn tables(&self, arguments: &str) -> Vec<Vec<Row>> {
-        let parse = |table: &str| csv::Reader::from_reader(table.as_bytes()).deserialize().map(Result::unwrap).collect();
+        let parse = |table: &str| {
+            csv::Reader::from_reader(table.as_bytes()).deserialize().map(Result::unwrap).collect()
+        };
         self.run(arguments).split("\n\n").map(parse).collect()
     }
 

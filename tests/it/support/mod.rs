@@ -2,6 +2,7 @@
 
 mod browser;
 mod demo;
+mod desk;
 mod mosquitto;
 mod net;
 pub mod plant;
@@ -13,6 +14,7 @@ use std::process::Command;
 
 pub use browser::Browser;
 pub use demo::Demo;
+pub use desk::{Desk, Row, number};
 pub use mosquitto::Mosquitto;
 pub use net::{eventually, free_port, http, http_get, until};
 pub use plant::Plant;
