@@ -3,6 +3,7 @@
 mod check_config;
 mod command;
 mod completions;
+mod decode;
 mod demo;
 mod evaluate;
 mod fit;
@@ -10,6 +11,7 @@ mod generate;
 mod history;
 mod labels;
 mod logging;
+mod replay;
 mod run;
 mod score;
 mod simulate;
@@ -55,6 +57,8 @@ enum Command {
     Operate(command::Args),
     History(history::Args),
     Labels(labels::Args),
+    Replay(replay::Args),
+    Decode(decode::Args),
     CheckConfig(check_config::Args),
     Completions(completions::Args),
 }
@@ -72,6 +76,8 @@ impl Command {
             Self::Operate(args) => command::run(args, global),
             Self::History(args) => history::run(args, global),
             Self::Labels(args) => labels::run(args, global),
+            Self::Replay(args) => replay::run(args, global),
+            Self::Decode(args) => decode::run(args, global),
             Self::CheckConfig(args) => check_config::run(args, global),
             Self::Completions(args) => completions::run(args),
         }

@@ -97,6 +97,8 @@ impl Settings {
         within("output", self.output.validate())?;
         within("state", self.state.validate())?;
         within("limits", self.limits.validate())?;
+        let ingest = self.ingest.validate();
+        ingest.map_err(|e| Error::Invalid(format!("`ingest.{}` {}", e.key, e.rule)))?;
         within("detection", self.detection.validate())?;
         for (index, entry) in self.overrides.iter().enumerate() {
             within(&format!("override[{index}].detection"), entry.detection.validate())?;

@@ -1,8 +1,13 @@
-//! The decoder and the assembler as one state machine. The bodies are yet to be written.
-#![allow(unused_variables, dead_code)]
+//! The decoder and the assembler as one state machine.
 
-use super::*;
+use super::assemble::{self, Assembler};
+use super::batch::Batch;
+use super::decode::{Decoder, Memory, Stop};
+use super::{InvalidSettings, Message, Outcome, PassedOver, Sample, Settings};
 use crate::engine::{Limits, Reading, Time};
+
+/// The first byte of what [`Ingest::save`] gives.
+const FORMAT: u8 = 1;
 
 /// A Sparkplug command that asks a node for its births. Publish it at QoS 0, not retained.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -18,58 +23,117 @@ pub struct Rebirth {
 #[error("the saved births and held values are damaged or from a newer release")]
 pub struct RestoreError;
 
-/// Turns messages into readings. `Send`.
-pub struct Ingest;
+/// Turns messages into readings.
+///
+/// ```
+/// use isowatch::engine::{Limits, Time};
+/// use isowatch::ingest::{Ingest, Message, Outcome, Settings};
+///
+/// let mut ingest = Ingest::new(&Settings::default(), Limits::default(), "isowatch")?;
+/// let message = Message::new("plant/pump", br#"{"flow": 3.5, "seq": 7}"#, Time::default());
+/// let mut values = Vec::new();
+/// let outcome = ingest.handle_message(&message, &mut |reading| values.extend(reading.values));
+/// assert_eq!((outcome, values), (Outcome::Samples(1), vec![3.5_f64]));
+/// # anyhow::Ok(())
+/// ```
+pub struct Ingest {
+    decoder: Decoder,
+    assembler: Assembler,
+    batch: Batch,
+}
 
 impl Ingest {
     /// Starts with no knowledge of the plant. Topics under `own_prefix` are passed over.
-    pub fn new(
-        settings: &Settings,
-        limits: Limits,
-        own_prefix: &str,
-    ) -> Result<Self, InvalidSettings> {
-        Ok(Self)
+    pub fn new(settings: &Settings, limits: Limits, own_prefix: &str) -> Result<Self, InvalidSettings> {
+        Ok(Self {
+            decoder: Decoder::new(settings, own_prefix)?,
+            assembler: Assembler::new(settings.settle, limits),
+            batch: Batch::default(),
+        })
     }
+
     /// Decodes a message and gives `sink` each reading that it completes.
-    pub fn handle_message(
-        &mut self,
-        message: &Message<'_>,
-        sink: &mut impl FnMut(&Reading<'_>),
-    ) -> Outcome {
-        Outcome::PassedOver(PassedOver::NoValues)
+    ///
+    /// If only a part of it is rejected, such as one line or the tags past the limit, the rest
+    /// still counts.
+    pub fn handle_message(&mut self, message: &Message<'_>, sink: &mut impl FnMut(&Reading<'_>)) -> Outcome {
+        let batch = &mut self.batch;
+        batch.clear();
+        let decoded = self.decoder.decode(message, batch);
+        if decoded.is_err() {
+            batch.entries.clear();
+        }
+        let assembled = self.assembler.handle_batch(batch, message, sink);
+        if message.retain && !batch.entries.is_empty() {
+            batch.entries.clear();
+            return Outcome::PassedOver(PassedOver::Retained);
+        }
+        match (decoded, batch.flaw.or(assembled.err())) {
+            (Err(Stop::PassedOver(why)), _) => Outcome::PassedOver(why),
+            (Err(Stop::Rejected(why)), _) | (Ok(()), Some(why)) => Outcome::Rejected(why),
+            (Ok(()), None) => match batch.entries.iter().filter(|entry| !entry.value.is_nan()).count() {
+                0 => Outcome::PassedOver(PassedOver::NoValues),
+                count => Outcome::Samples(count),
+            },
+        }
     }
+
     /// The samples of the last message.
     pub fn samples(&self) -> impl Iterator<Item = Sample<'_>> {
-        [].into_iter()
+        self.batch.samples()
     }
+
     /// Gives `sink` the readings whose bursts have settled by `now`.
-    pub fn handle_tick(&mut self, now: Time, sink: &mut impl FnMut(&Reading<'_>)) {}
+    pub fn handle_tick(&mut self, now: Time, sink: &mut impl FnMut(&Reading<'_>)) {
+        self.assembler.handle_tick(now, sink);
+    }
+
     /// When [`handle_tick`](Self::handle_tick) is next needed. Takes constant time.
     pub fn next_tick(&self) -> Option<Time> {
-        None
+        self.assembler.next_tick()
     }
+
     /// Gives `sink` every unfinished reading.
-    pub fn flush(&mut self, sink: &mut impl FnMut(&Reading<'_>)) {}
+    pub fn flush(&mut self, sink: &mut impl FnMut(&Reading<'_>)) {
+        self.assembler.flush(sink);
+    }
+
     /// Drops an asset's tags and held values.
-    pub fn forget(&mut self, asset: &str) {}
+    pub fn forget(&mut self, asset: &str) {
+        self.assembler.forget(asset);
+    }
+
     /// The next request for a rebirth, if the settings allow them.
     pub fn poll_rebirth(&mut self) -> Option<Rebirth> {
-        None
+        self.decoder.memory.poll_rebirth()
     }
+
     /// The Sparkplug nodes, as `group/node`, whose data cannot be read until their next birth.
     pub fn unreadable_nodes(&self) -> impl Iterator<Item = &str> {
-        [].into_iter()
+        self.decoder.memory.unreadable_nodes()
     }
-    /// Whether a birth or a dictionary has changed since the last call: a reason to save soon.
+
+    /// Whether a birth, a dictionary or a topic's sender is new since the last call: a reason to
+    /// save soon.
     pub fn take_changed(&mut self) -> bool {
-        false
+        self.decoder.memory.take_changed()
     }
-    /// Births, dictionaries, held values and unfinished readings, as versioned bytes.
+
+    /// Births, dictionaries, senders, held values and unfinished readings, as versioned bytes.
     pub fn save(&self) -> Vec<u8> {
-        Vec::new()
+        postcard::to_extend(&(&self.decoder.memory, self.assembler.saved()), vec![FORMAT])
+            .expect("plain data can be encoded")
     }
+
     /// Takes back what [`save`](Self::save) gave.
     pub fn restore(&mut self, saved: &[u8]) -> Result<(), RestoreError> {
+        let saved = saved.strip_prefix(&[FORMAT]).ok_or(RestoreError)?;
+        let (memory, assets): (Memory, assemble::Saved) = postcard::from_bytes(saved).map_err(|_| RestoreError)?;
+        if !assets.is_sound() {
+            return Err(RestoreError);
+        }
+        self.decoder.memory = memory;
+        self.assembler.restore(assets);
         Ok(())
     }
 }

@@ -74,6 +74,9 @@ pub enum PassedOver {
     /// It holds text, or values that are missing or of bad quality.
     #[error("no usable number")]
     NoValues,
+    /// Its sender stored it while offline, and says so.
+    #[error("historical values, which would mix with the present ones")]
+    Historical,
     /// Its sender has gone, and with it the values that were held.
     #[error("the device went offline")]
     Offline,
@@ -90,6 +93,7 @@ impl PassedOver {
             Self::Retained => "retained",
             Self::Empty => "empty",
             Self::NoValues => "no_values",
+            Self::Historical => "historical",
             Self::Offline => "offline",
         }
     }
@@ -137,9 +141,9 @@ pub enum Rejection {
          `ingest.sparkplug_rebirth = true` to ask it for one"
     )]
     UnknownAlias,
-    /// Its values go by ids that no dictionary has named.
-    #[error("the connector's tag names are unknown: also subscribe to `ie/m/#`")]
-    UnknownId,
+    /// It holds only IO-Link process data.
+    #[error("the process data is packed: have the IO-Link master decode it with the sensor's IODD")]
+    Packed,
     /// It lacks what its mapping points at.
     #[error("the payload has nothing where its mapping points")]
     MappingUnmatched,
@@ -161,7 +165,7 @@ impl Rejection {
             Self::Undecoded => "undecoded_uplink",
             Self::MalformedSparkplug => "malformed_sparkplug",
             Self::UnknownAlias => "unknown_alias",
-            Self::UnknownId => "unknown_id",
+            Self::Packed => "packed_process_data",
             Self::MappingUnmatched => "mapping_unmatched",
         }
     }

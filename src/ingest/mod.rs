@@ -3,10 +3,14 @@
 //! [`Ingest`] decodes a message into samples and assembles samples into readings. Like the engine
 //! it does no IO and reads no clock. [`file`] reads tables and captures.
 
+mod assemble;
+mod batch;
+mod decode;
 pub mod file;
 mod intake;
 mod message;
 mod settings;
+mod text;
 pub mod topic;
 
 pub use intake::{Ingest, Rebirth, RestoreError};

@@ -66,12 +66,21 @@ pub struct Mapping {
     pub time: Option<String>,
     /// JSON pointers to the values, or to objects that hold them.
     pub values: Vec<String>,
+    /// How many leading parts of a tag's name, between `/` or `.`, belong to the asset's: with 1,
+    /// the tag `Press1/Oil/Temp` becomes `Oil/Temp` of an asset that ends in `Press1`.
+    pub asset_levels: usize,
     /// If not empty, the only tags to use, with `*` and `?` as wildcards.
     pub include: Vec<String>,
     /// Tags to leave out, with `*` and `?` as wildcards.
     pub exclude: Vec<String>,
     /// The zone of timestamps that name none, in place of `ingest.time_zone`.
     pub time_zone: Option<String>,
+}
+
+impl Mapping {
+    pub(super) fn has_pointers(&self) -> bool {
+        self.asset.is_some() || self.time.is_some() || !self.values.is_empty()
+    }
 }
 
 /// A setting that cannot be used.

@@ -84,6 +84,11 @@ impl Pattern {
         Ok(pattern)
     }
 
+    /// Whether it spells out this level.
+    pub fn has_literal(&self, level: &str) -> bool {
+        self.levels.iter().any(|known| matches!(known, Level::Literal(word) if word == level))
+    }
+
     /// The names in `topic`, if it matches. Levels of one name are joined by `/`.
     pub fn capture(&self, topic: &str) -> Option<Captures> {
         let mut words = topic.split('/');

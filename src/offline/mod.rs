@@ -6,3 +6,5 @@ pub mod model;
 mod progress;
 
 pub use progress::Progress;
+
+pub mod replay;

@@ -1,123 +1,75 @@
-//! The one reader of files. The bodies are yet to be written.
-#![allow(unused_variables, dead_code)]
+//! The one reader of files: tables as people export them, and captures of messages.
+//!
+//! Every kind of table first becomes delimited text. A survey of its first rows finds the header
+//! and what each column holds, and settles the layout by which every row is then read: one at a
+//! time by [`Readings`], or all at once by [`Table`].
 
+mod capture;
+mod cell;
+mod layout;
+mod long;
+mod objects;
 mod options;
 mod output;
+mod pieces;
+mod readings;
+mod records;
+mod report;
+mod roles;
+mod sort;
+mod source;
+mod survey;
+mod table;
+mod times;
+mod wide;
+mod workbook;
 
-use std::fmt;
+use std::io;
 use std::path::Path;
 
-pub use options::{DateOrder, Decimal, FileOptions};
+pub use capture::{Capture, CaptureWriter, UnreadableLine};
+pub use options::FileOptions;
 pub use output::CsvWriter;
+pub use readings::Readings;
+pub use report::Report;
+pub use table::{Categories, Column, Table, Values};
 
-use crate::engine::{Limits, Name, Reading, Time};
+pub use super::text::number::Decimal;
+pub use super::text::stamp::DateOrder;
 
 /// Why a file cannot be read.
 #[derive(Debug, thiserror::Error)]
-#[error("cannot read the file")]
-pub struct FileError;
+#[error("cannot read {file}: {problem}")]
+pub struct FileError {
+    file: String,
+    problem: Problem,
+}
 
-/// Which columns were used and which were left out. It displays as a few lines for standard error.
-#[derive(Debug, Clone, Default)]
-pub struct Report;
+/// What is wrong with a file, whichever it is.
+#[derive(Debug, thiserror::Error)]
+enum Problem {
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error(transparent)]
+    Csv(#[from] csv::Error),
+    #[error("it is not a sound xlsx workbook ({0})")]
+    Workbook(#[from] calamine::XlsxError),
+    #[error("{0}")]
+    Content(String),
+}
 
-impl fmt::Display for Report {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Ok(())
+impl Problem {
+    fn of(self, path: &Path) -> FileError {
+        let stdin = source::is_stdin(path);
+        let file = if stdin { "standard input".into() } else { path.display().to_string() };
+        FileError { file, problem: self }
     }
 }
 
-/// A whole file in memory, a column at a time. A long table or a capture has a row per reading.
-#[derive(Debug, Clone, Default)]
-pub struct Table {
-    /// The number of rows.
-    pub rows: usize,
-    /// The columns to model, in the file's order.
-    pub features: Vec<Column>,
-    /// The columns named like labels, the likeliest first.
-    pub labels: Vec<Column>,
-    /// Each row's time, if the file has times.
-    pub times: Option<Vec<Time>>,
-    /// Each row's asset, if the file names assets.
-    pub assets: Option<Categories>,
-    /// Whether the file names its columns. If not, they are `column1`, `column2` and so on.
-    pub has_header: bool,
-    /// What was used and what was left out.
-    pub report: Report,
+/// Returns early with a problem in the file's content.
+macro_rules! refuse {
+    ($($message:tt)*) => {
+        return Err($crate::ingest::file::Problem::Content(format!($($message)*)))
+    };
 }
-
-/// A named column.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Column {
-    /// Its name, trimmed and unique.
-    pub name: String,
-    /// A value for each row.
-    pub values: Values,
-}
-
-/// A column's cells.
-#[derive(Debug, Clone, PartialEq)]
-pub enum Values {
-    /// Numbers, or two-state words as 1 and 0; NaN where missing.
-    Numbers(Vec<f64>),
-    /// Text.
-    Categories(Categories),
-}
-
-/// Cells of text, each distinct text stored once.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct Categories {
-    /// The distinct texts, in order of first appearance.
-    pub names: Vec<String>,
-    /// For each row, an index into `names`; `None` where missing.
-    pub codes: Vec<Option<u32>>,
-}
-
-impl Table {
-    /// Reads the file at `path`, or standard input for `-`.
-    pub fn read(path: &Path, options: &FileOptions) -> Result<Self, FileError> {
-        Err(FileError)
-    }
-
-    /// Like `read`, but the columns named in `text` are categories whatever they hold.
-    pub fn read_with_text(
-        path: &Path,
-        options: &FileOptions,
-        text: &[&str],
-    ) -> Result<Self, FileError> {
-        Err(FileError)
-    }
-}
-
-/// A table or a capture as a stream of readings, in constant memory.
-pub struct Readings;
-
-impl Readings {
-    /// Opens the file at `path`, or standard input for `-`. `settings` apply to a capture.
-    pub fn open(
-        path: &Path,
-        options: &FileOptions,
-        settings: &super::Settings,
-        limits: Limits,
-    ) -> Result<Self, FileError> {
-        Err(FileError)
-    }
-
-    /// The name of the column of labels, if there is one.
-    pub fn label(&self) -> Option<&Name> {
-        None
-    }
-
-    /// The file's size in bytes and a counter of those read so far, for a progress bar.
-    pub fn progress(&self) -> Option<(u64, std::sync::Arc<std::sync::atomic::AtomicU64>)> {
-        None
-    }
-
-    /// Gives `sink` each reading in turn, with its label if it has one.
-    pub fn for_each<E: From<FileError>>(
-        self,
-        sink: impl FnMut(&Reading<'_>, Option<bool>) -> Result<(), E>,
-    ) -> Result<Report, E> {
-        Ok(Report)
-    }
-}
+use refuse;

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use jiff::tz::TimeZone;
 
+use super::{DateOrder, Decimal};
 use crate::ingest::settings::parse_zone;
 
 /// How to read a file. Whatever is unset is worked out from the file.
@@ -58,28 +59,6 @@ pub struct FileOptions {
     /// The sheet of a workbook [default: the one with the most cells]
     #[arg(long, value_name = "NAME")]
     pub sheet: Option<String>,
-}
-
-/// The order of a date's parts.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-pub enum DateOrder {
-    /// Day, month, year
-    Dmy,
-    /// Month, day, year
-    Mdy,
-    /// Year, month, day
-    Ymd,
-}
-
-/// The mark between a number's whole part and its fraction.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-pub enum Decimal {
-    /// 1,234.5
-    #[value(alias = ".")]
-    Point,
-    /// 1.234,5
-    #[value(alias = ",")]
-    Comma,
 }
 
 fn parse_delimiter(text: &str) -> Result<u8, &'static str> {

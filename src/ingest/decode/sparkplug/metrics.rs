@@ -1,0 +1,91 @@
+//! The samples in one Sparkplug payload, and what a birth says of its metrics.
+
+use bytes::Bytes;
+use foldhash::HashMap;
+use prost::Message as _;
+use serde::{Deserialize, Serialize};
+
+use super::wire::{Metric, Value, datatype};
+use crate::engine::{Name, Time};
+use crate::ingest::Rejection;
+use crate::ingest::batch::{Batch, NameRef};
+use crate::ingest::decode::members::Clock;
+use crate::ingest::decode::vocabulary::Vocabulary;
+use crate::ingest::settings::MAX_DEPTH;
+
+/// Folders of metrics that control or describe a node or a device.
+const HOUSEKEEPING: &[&str] =
+    &["Node Control/", "Device Control/", "Properties/", "Node Info/", "Device Info/", "_types_/"];
+
+/// The metrics that a node or a device declared.
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Birth {
+    aliases: HashMap<u64, Name>,
+    types: HashMap<Name, u32>,
+}
+
+impl Birth {
+    pub fn len(&self) -> usize {
+        self.aliases.len().max(self.types.len())
+    }
+}
+
+pub(super) struct Reader<'a> {
+    pub batch: &'a mut Batch,
+    pub vocabulary: &'a mut Vocabulary,
+    pub asset: NameRef,
+    pub birth: &'a mut Birth,
+    /// Whether the payload is a birth, which declares its metrics.
+    pub declares: bool,
+    /// Metrics that cannot be read without a birth, or contradict the one that is known.
+    pub unknown: usize,
+    pub historical: usize,
+    /// The session's number, which ties a death to its birth.
+    pub session: Option<u64>,
+}
+
+impl Reader<'_> {
+    pub fn read(&mut self, metrics: Vec<Bytes>, folder: NameRef, time: Time, depth: usize) -> Result<(), Rejection> {
+        if depth == MAX_DEPTH {
+            return Err(Rejection::TooDeep);
+        }
+        for bytes in metrics {
+            let metric = Metric::decode(bytes).map_err(|_| Rejection::MalformedSparkplug)?;
+            let tag = match (metric.name.as_deref().filter(|name| !name.is_empty()), metric.alias) {
+                (Some(name), _) => self.batch.join(folder, &String::from_utf8_lossy(name)),
+                (None, Some(alias)) if self.birth.aliases.contains_key(&alias) => self.batch.name(&self.birth.aliases[&alias]),
+                (None, _) => {
+                    self.unknown += 1;
+                    continue;
+                }
+            };
+            let name = self.batch.get(tag);
+            if self.declares {
+                let name = Name::from(name);
+                self.birth.aliases.extend(metric.alias.map(|alias| (alias, name.clone())));
+                self.birth.types.insert(name, metric.datatype.unwrap_or(datatype::UNKNOWN));
+            }
+            let datatype = metric.datatype.filter(|&datatype| datatype != datatype::UNKNOWN);
+            let datatype = datatype.or_else(|| self.birth.types.get(name).copied()).unwrap_or_default();
+            // A birth gives the present values, whenever each last changed.
+            let own_time = metric.timestamp.filter(|_| !self.declares).and_then(|ms| Clock::count(ms as f64));
+            let time = own_time.unwrap_or(time);
+            let is_usable = metric.is_good() && !metric.is_null;
+            match metric.value {
+                Some(Value::Long(session)) if name == "bdSeq" => self.session = Some(session),
+                Some(Value::Int(session)) if name == "bdSeq" => self.session = Some(session.into()),
+                _ if HOUSEKEEPING.iter().any(|folder| name.starts_with(folder)) => {}
+                _ if metric.is_historical => self.historical += 1,
+                Some(Value::Template(template)) if template.is_definition => {}
+                Some(Value::Template(template)) => self.read(template.metrics, tag, time, depth + 1)?,
+                _ if datatype > datatype::BOOLEAN || !self.vocabulary.is_measurement(name) => {}
+                Some(value) if is_usable => match value.number(datatype) {
+                    Some(number) => self.batch.push(self.asset, tag, time, Some(number)),
+                    None => self.unknown += 1,
+                },
+                _ => self.batch.push(self.asset, tag, time, None),
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,158 @@
+//! What one cell holds.
+
+use std::borrow::Cow;
+
+use super::{DateOrder, Decimal};
+use crate::ingest::text::number;
+use crate::ingest::text::stamp::{self, Stamp};
+use crate::ingest::text::words::among;
+
+/// What programs write for no value, in any kind of column.
+const NOTHING: &[&str] = &["", "na", "n/a", "nan", "null", "#n/a", "<na>", "?", "\\n"];
+/// What historians and spreadsheets write in place of a number.
+const NO_NUMBER: &[&str] = &[
+    "-",
+    "--",
+    "---",
+    "–",
+    "—",
+    "???",
+    "-nan",
+    "inf",
+    "-inf",
+    "infinity",
+    "-infinity",
+    "none",
+    "nil",
+    "missing",
+    "bad",
+    "bad input",
+    "error",
+    "no data",
+    "i/o timeout",
+    "comm fail",
+    "pt created",
+    "shutdown",
+    "not connect",
+    "scan off",
+    "intf shut",
+    "calc failed",
+    "unavailable",
+    "unknown",
+    "#div/0!",
+    "#value!",
+    "#ref!",
+    "#name?",
+    "#num!",
+    "#null!",
+    "#nv",
+    "#wert!",
+];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Class {
+    Blank,
+    /// A word for no value.
+    Missing,
+    Number,
+    /// A two-state word.
+    State,
+    /// A date, a time of day or both.
+    Time,
+    Word,
+}
+
+/// A cell's text without padding, or the quotes that padding hid from the parser.
+#[inline]
+pub(super) fn text(cell: &[u8]) -> Cow<'_, str> {
+    let cell = match cell.trim_ascii() {
+        [b'"', inner @ .., b'"'] => inner.trim_ascii(),
+        cell => cell,
+    };
+    match str::from_utf8(cell) {
+        Ok(text) => text.trim().into(),
+        Err(_) => String::from_utf8_lossy(cell),
+    }
+}
+
+pub(super) fn is_nothing(text: &str) -> bool {
+    among(text, NOTHING)
+}
+
+pub(super) fn is_no_number(text: &str) -> bool {
+    is_nothing(text) || among(text, NO_NUMBER)
+}
+
+pub(super) fn classify(cell: &[u8]) -> Class {
+    if number::exact(cell).is_some() {
+        return Class::Number;
+    }
+    let text = text(cell);
+    let is_date = |order| Stamp::parse(&text, Some(order)).is_some();
+    if text.is_empty() {
+        Class::Blank
+    } else if number::with_unit(&text, None).is_some() {
+        Class::Number
+    } else if is_date(DateOrder::Dmy)
+        || is_date(DateOrder::Mdy)
+        || is_date(DateOrder::Ymd)
+        || stamp::time_of_day(&text).is_some()
+    {
+        Class::Time
+    } else if is_no_number(&text) {
+        Class::Missing
+    } else if number::state(&text).is_some() {
+        Class::State
+    } else {
+        Class::Word
+    }
+}
+
+/// A number in a form that no decimal mark misreads: `1.234` becomes `1.2340`.
+pub(super) fn unambiguous(number: f64) -> String {
+    let text = number.to_string();
+    if text.split_once('.').is_some_and(|(_, fraction)| fraction.len() == 3) {
+        text + "0"
+    } else {
+        text
+    }
+}
+
+/// How a column writes its numbers.
+#[derive(Debug, Clone, Default)]
+pub(super) struct NumberFormat {
+    pub mark: Option<Decimal>,
+    /// The unit beside its numbers, if any. A number in another is not read.
+    pub unit: String,
+}
+
+impl NumberFormat {
+    /// The cell's number, NaN if it says that there is none, and `None` if it cannot be read.
+    #[inline]
+    pub fn read(&self, cell: &[u8]) -> Option<f64> {
+        if self.mark != Some(Decimal::Comma)
+            && let Some(number) = number::exact(cell)
+        {
+            return Some(number);
+        }
+        self.read_spelled(cell)
+    }
+
+    fn read_spelled(&self, cell: &[u8]) -> Option<f64> {
+        let text = text(cell);
+        match number::with_unit(&text, self.mark) {
+            Some((number, unit)) => (unit.is_empty() || unit == self.unit).then_some(number),
+            None if is_no_number(&text) => Some(f64::NAN),
+            None => number::state(&text),
+        }
+    }
+}
+
+/// Whether a label marks an anomaly: any number but 0, and any word but those for normal.
+pub(super) fn label(cell: &[u8]) -> Option<bool> {
+    const NORMAL: &[&str] =
+        &["normal", "normal.", "ok", "good", "healthy", "benign", "inlier", "n"];
+    let text = text(cell);
+    let anomalous = || number::scalar(&text).map_or(!among(&text, NORMAL), |number| number != 0.0);
+    (!is_nothing(&text)).then(anomalous)
+}

@@ -1,0 +1,81 @@
+//! The readings of a table with a column for each tag: one for each row.
+
+use std::time::Duration;
+
+use csv::ByteRecord;
+
+use super::layout::Row;
+use super::pieces::Interner;
+use super::readings::{Halt, Rows};
+use super::sort::Sorter;
+use super::{Report, cell};
+use crate::engine::{Reading, Tags, Time};
+
+/// Gives `sink` a reading for each row, in the file's order unless its newest row comes first.
+pub(super) fn for_each<E>(
+    mut rows: Rows,
+    mut sink: impl FnMut(&Reading<'_>, Option<bool>) -> Result<(), E>,
+) -> Result<Report, Halt<E>> {
+    // Sorted as the assembler sorts them, so that neither the columns' order nor the way in matters.
+    rows.layout.features.sort_by(|a, b| a.name.cmp(&b.name));
+    let tags: Tags = rows.layout.features.iter().map(|field| field.name.as_str().into()).collect();
+    let interval = rows.options.interval.unwrap_or(Duration::from_secs(1));
+    let mut report = Report::default();
+    if rows.layout.time.is_none() {
+        rows.layout
+            .report
+            .notes
+            .push(format!("No times: rows are taken to be {interval:?} apart (--interval)"));
+    }
+    let mut sorter = rows.newest_first.then(|| Sorter::new(2 + tags.len()));
+    let (mut cells, mut values, mut assets) = (ByteRecord::new(), Vec::new(), Interner::default());
+    let mut clocks: Vec<Time> = Vec::new();
+    while rows.records.read(&mut cells)? {
+        let line = rows.records.line;
+        let Row::Data(time) = rows.layout.row(&cells, line) else { continue };
+        let asset = assets.intern(&rows.asset_of(&cells)) as usize;
+        let time = match time {
+            Some(time) => time,
+            None if rows.layout.time.is_some() => continue,
+            None => {
+                clocks.resize(assets.names.len(), Time::default());
+                let next = clocks[asset] + interval;
+                std::mem::replace(&mut clocks[asset], next)
+            }
+        };
+        let layout = &rows.layout;
+        values.clear();
+        values.extend(
+            layout.features.iter().map(|field| layout.number(field, &cells, line, &mut report)),
+        );
+        let label = layout.labels.first().and_then(|field| cell::label(cells.get(field.at)?));
+        if let Some(sorter) = &mut sorter {
+            let head = [asset as u64, label.map_or(2, u64::from)];
+            sorter
+                .push(time.micros(), head.into_iter().chain(values.iter().map(|v| v.to_bits())))?;
+        } else {
+            sink(&Reading::new(&assets.names[asset], time, &tags, &values), label)
+                .map_err(Halt::Sink)?;
+        }
+    }
+    if let Some(sorter) = sorter {
+        rows.layout
+            .report
+            .notes
+            .push("The newest row comes first, so the rows are put in order of time".into());
+        let mut sorted = sorter.finish()?;
+        while let Some((time, [asset, label, bits @ ..])) = sorted.next()? {
+            values.clear();
+            values.extend(bits.iter().copied().map(f64::from_bits));
+            let reading = Reading::new(
+                &assets.names[*asset as usize],
+                Time::from_micros(time),
+                &tags,
+                &values,
+            );
+            sink(&reading, (*label < 2).then_some(*label == 1)).map_err(Halt::Sink)?;
+        }
+    }
+    rows.layout.report.absorb(report);
+    Ok(rows.layout.report)
+}

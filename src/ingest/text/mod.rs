@@ -1,0 +1,7 @@
+//! Numbers, times, names and JSON as devices and spreadsheets write them. Messages and files share
+//! these, so a value reads the same either way.
+
+pub mod json;
+pub mod number;
+pub mod stamp;
+pub mod words;

@@ -1,0 +1,111 @@
+//! Names, compared by their words: `deviceId`, `device_id` and `Device ID` are the same.
+
+/// Whether `text` is in `list`, in any letter case.
+pub fn among(text: &str, list: &[&str]) -> bool {
+    list.iter().any(|word| word.eq_ignore_ascii_case(text))
+}
+
+/// A name's words, in lower case.
+#[derive(Debug)]
+pub struct Words {
+    words: Vec<String>,
+    joined: String,
+}
+
+/// A name that ends in one of these identifies something. Only the last word counts, since an
+/// "ID fan" is an induced-draught fan.
+const IDENTIFIERS: &[&str] = &["id", "ids", "uid", "uuid", "guid", "eui", "seq", "serial"];
+
+impl Words {
+    /// Splits at punctuation, at the humps of camel case, and between letters and digits.
+    pub fn of(name: &str) -> Self {
+        let letters: Vec<char> = name.chars().collect();
+        let mut words: Vec<String> = Vec::new();
+        for (at, &letter) in letters.iter().enumerate().filter(|(_, c)| c.is_alphanumeric()) {
+            let before = at.checked_sub(1).map_or(' ', |before| letters[before]);
+            let lower_follows = letters.get(at + 1).is_some_and(|next| next.is_lowercase());
+            let starts = !before.is_alphanumeric()
+                || before.is_numeric() != letter.is_numeric()
+                || letter.is_uppercase() && (before.is_lowercase() || lower_follows);
+            match words.last_mut() {
+                Some(word) if !starts => word.extend(letter.to_lowercase()),
+                _ => words.push(letter.to_lowercase().collect()),
+            }
+        }
+        Self { joined: words.concat(), words }
+    }
+
+    /// Where the whole name, with its words run together, stands in `list`.
+    pub fn rank(&self, list: &[&str]) -> Option<usize> {
+        list.iter().position(|name| *name == self.joined)
+    }
+
+    /// Whether the whole name, with its words run together, is in `list`.
+    pub fn is(&self, list: &[&str]) -> bool {
+        self.rank(list).is_some()
+    }
+
+    /// Whether any word is in `list`.
+    pub fn has(&self, list: &[&str]) -> bool {
+        self.words.iter().any(|word| list.contains(&word.as_str()))
+    }
+
+    /// Whether the last word is in `list`.
+    pub fn ends_in(&self, list: &[&str]) -> bool {
+        self.words.last().is_some_and(|word| list.contains(&word.as_str()))
+    }
+
+    /// Whether it names an id or a sequence number.
+    pub fn is_identifier(&self) -> bool {
+        self.ends_in(IDENTIFIERS)
+            || self.is(&[
+                "sequence",
+                "sequencenumber",
+                "seqno",
+                "seqnum",
+                "serialnumber",
+                "serialno",
+            ])
+    }
+}
+
+/// Whether a quality given in words vouches for its value.
+pub fn is_good_quality(text: &str) -> bool {
+    const BAD: &[&str] = &[
+        "bad",
+        "uncertain",
+        "stale",
+        "err",
+        "fail",
+        "fault",
+        "invalid",
+        "false",
+        "questionable",
+        "offline",
+        "timeout",
+    ];
+    !BAD.iter()
+        .any(|bad| text.get(..bad.len()).is_some_and(|start| start.eq_ignore_ascii_case(bad)))
+}
+
+/// Whether a quality code vouches for its value, where zero is bad: 192 to 219 in OPC DA and
+/// Sparkplug, 1 as a flag, 100 as a percentage.
+pub fn is_good_quality_code(code: f64) -> bool {
+    code == 1.0 || code == 100.0 || (192.0..=219.0).contains(&code)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_whole_words_match() {
+        for name in ["device_id", "manufacturerID", "DataSetWriterId", "Serial No.", "ID"] {
+            assert!(Words::of(name).is_identifier(), "{name}");
+        }
+        for name in ["humidity", "ID_fan_speed", "grid", "fluid2"] {
+            assert!(!Words::of(name).is_identifier(), "{name}");
+        }
+        assert!(Words::of("RSSIValue").has(&["rssi"]));
+    }
+}
