@@ -44,7 +44,11 @@ pub struct Ingest {
 
 impl Ingest {
     /// Starts with no knowledge of the plant. Topics under `own_prefix` are passed over.
-    pub fn new(settings: &Settings, limits: Limits, own_prefix: &str) -> Result<Self, InvalidSettings> {
+    pub fn new(
+        settings: &Settings,
+        limits: Limits,
+        own_prefix: &str,
+    ) -> Result<Self, InvalidSettings> {
         Ok(Self {
             decoder: Decoder::new(settings, own_prefix)?,
             assembler: Assembler::new(settings.settle, limits),
@@ -56,7 +60,11 @@ impl Ingest {
     ///
     /// If only a part of it is rejected, such as one line or the tags past the limit, the rest
     /// still counts.
-    pub fn handle_message(&mut self, message: &Message<'_>, sink: &mut impl FnMut(&Reading<'_>)) -> Outcome {
+    pub fn handle_message(
+        &mut self,
+        message: &Message<'_>,
+        sink: &mut impl FnMut(&Reading<'_>),
+    ) -> Outcome {
         let batch = &mut self.batch;
         batch.clear();
         let decoded = self.decoder.decode(message, batch);
@@ -71,10 +79,12 @@ impl Ingest {
         match (decoded, batch.flaw.or(assembled.err())) {
             (Err(Stop::PassedOver(why)), _) => Outcome::PassedOver(why),
             (Err(Stop::Rejected(why)), _) | (Ok(()), Some(why)) => Outcome::Rejected(why),
-            (Ok(()), None) => match batch.entries.iter().filter(|entry| !entry.value.is_nan()).count() {
-                0 => Outcome::PassedOver(PassedOver::NoValues),
-                count => Outcome::Samples(count),
-            },
+            (Ok(()), None) => {
+                match batch.entries.iter().filter(|entry| !entry.value.is_nan()).count() {
+                    0 => Outcome::PassedOver(PassedOver::NoValues),
+                    count => Outcome::Samples(count),
+                }
+            }
         }
     }
 
@@ -128,7 +138,8 @@ impl Ingest {
     /// Takes back what [`save`](Self::save) gave.
     pub fn restore(&mut self, saved: &[u8]) -> Result<(), RestoreError> {
         let saved = saved.strip_prefix(&[FORMAT]).ok_or(RestoreError)?;
-        let (memory, assets): (Memory, assemble::Saved) = postcard::from_bytes(saved).map_err(|_| RestoreError)?;
+        let (memory, assets): (Memory, assemble::Saved) =
+            postcard::from_bytes(saved).map_err(|_| RestoreError)?;
         if !assets.is_sound() {
             return Err(RestoreError);
         }

@@ -4,7 +4,6 @@ pub mod evaluate;
 pub mod generate;
 pub mod model;
 mod progress;
+pub mod replay;
 
 pub use progress::Progress;
-
-pub mod replay;

@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 
+use super::is_in_topic;
 use super::members::Clock;
 use super::route::Route;
 use super::vocabulary::Vocabulary;
-use super::is_in_topic;
 use crate::ingest::batch::{Batch, NameRef};
 use crate::ingest::text::{number, words};
 use crate::ingest::{Message, Rejection};
@@ -43,7 +43,10 @@ impl Series<'_> {
                 continue;
             }
             let is_number = value.bytes().all(|byte| byte.is_ascii_digit());
-            asset = batch.join(asset, &if is_number { format!("{key}={value}").into() } else { value.clone() });
+            asset = batch.join(
+                asset,
+                &if is_number { format!("{key}={value}").into() } else { value.clone() },
+            );
         }
         (asset, path, good)
     }
@@ -59,7 +62,9 @@ pub(super) fn decode(
 ) -> bool {
     let series = Series { topic: message.topic, fixed: route.is_mapped };
     let base = (batch.name(&route.record.asset), batch.name(&route.record.tag));
-    let lines = split(text, b'\n', true).map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
+    let lines = split(text, b'\n', true)
+        .map(str::trim)
+        .filter(|line| !line.is_empty() && !line.starts_with('#'));
     let (mut read, mut damaged) = (false, false);
     for line in lines {
         let Some(Line { measurement, labels, fields, time }) = Line::parse(line) else {
@@ -94,8 +99,11 @@ impl<'a> Line<'a> {
     fn parse(line: &'a str) -> Option<Self> {
         let series = split(line, b' ', false).next()?;
         let mut sections = split(&line[series.len()..], b' ', true).filter(|part| !part.is_empty());
-        let (fields, time, None) = (sections.next()?, sections.next(), sections.next()) else { return None };
-        let time = time.map(|count| count.parse::<i64>()).transpose().ok()?.map(|count| count as f64);
+        let (fields, time, None) = (sections.next()?, sections.next(), sections.next()) else {
+            return None;
+        };
+        let time =
+            time.map(|count| count.parse::<i64>()).transpose().ok()?.map(|count| count as f64);
         let pair = |pair: &'a str| {
             let key = split(pair, b'=', false).next().filter(|key| !key.is_empty())?;
             Some((unescape(key), pair.get(key.len() + 1..)?))
@@ -103,7 +111,8 @@ impl<'a> Line<'a> {
         let mut names = split(series, b',', false);
         let measurement = unescape(names.next().filter(|name| !name.contains(['=', '[']))?);
         let labels = names.map(|label| pair(label).map(|(key, value)| (key, unescape(value))));
-        let mut line = Self { measurement, labels: labels.collect::<Option<_>>()?, fields: Vec::new(), time };
+        let mut line =
+            Self { measurement, labels: labels.collect::<Option<_>>()?, fields: Vec::new(), time };
         for field in split(fields, b',', true) {
             let (key, text) = pair(field)?;
             let value = match text {

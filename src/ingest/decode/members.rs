@@ -9,9 +9,9 @@ use crate::ingest::text::json::{Json, Kind};
 use crate::ingest::text::stamp::{self, Stamp};
 use crate::ingest::text::{number, words};
 
-/// Microseconds from 1970 to 2005 and to 2106. Earlier is a clock that was never set, or a count
+/// Microseconds from 1970 to 2002 and to 2106. Earlier is a clock that was never set, or a count
 /// since the device started.
-const PLAUSIBLE: std::ops::Range<i64> = 1_104_537_600_000_000..4_294_967_296_000_000;
+const PLAUSIBLE: std::ops::Range<i64> = 1_009_843_200_000_000..4_294_967_296_000_000;
 /// In seconds. A count that has grown into a plausible date is still this far from the present.
 const SYNCHRONISED: f64 = 86_400.0;
 
@@ -80,7 +80,12 @@ pub(super) struct Members<'a> {
 impl<'a> Members<'a> {
     /// Sorts out an object's members, and adds each one's role here to `roles`.
     #[inline]
-    pub fn of(object: Json<'a>, vocabulary: &mut Vocabulary, clock: &Clock<'_>, roles: &mut Vec<Role>) -> Self {
+    pub fn of(
+        object: Json<'a>,
+        vocabulary: &mut Vocabulary,
+        clock: &Clock<'_>,
+        roles: &mut Vec<Role>,
+    ) -> Self {
         let mut members = Self::default();
         for child in object.children() {
             let key = child.key();
@@ -97,13 +102,22 @@ impl<'a> Members<'a> {
     }
 
     /// Notes a member, and gives the role that its key and its value together give it.
-    fn note(&mut self, child: Json<'a>, role: Role, vocabulary: &mut Vocabulary, clock: &Clock<'_>) -> Role {
-        let holds_objects = child.kind() == Kind::Object || child.children().any(Json::is_container);
+    fn note(
+        &mut self,
+        child: Json<'a>,
+        role: Role,
+        vocabulary: &mut Vocabulary,
+        clock: &Clock<'_>,
+    ) -> Role {
+        let holds_objects =
+            child.kind() == Kind::Object || child.children().any(Json::is_container);
         match role {
             Role::Time(_) if child.kind() == Kind::Array => self.times = Some(child),
             Role::Time(rank) => keep_best(&mut self.time, rank, clock.read_stated(child)),
             Role::TimeOrPlain | Role::MomentOrPlain => match clock.read(child) {
-                Some(time) if role == Role::TimeOrPlain => keep_best(&mut self.time, u8::MAX, Some(time)),
+                Some(time) if role == Role::TimeOrPlain => {
+                    keep_best(&mut self.time, u8::MAX, Some(time))
+                }
                 Some(_) => {}
                 None => {
                     self.has_t |= role == Role::TimeOrPlain;
@@ -136,8 +150,10 @@ impl<'a> Members<'a> {
                 self.has_envelope = true;
                 self.has_fields |= role == Role::Fields;
             }
-            Role::Wrapper if holds_objects => {}
-            Role::Envelope | Role::Wrapper | Role::Fields if child.key().len() == 1 || child.is_container() => {
+            Role::Wrapper if holds_objects => self.plain += 1,
+            Role::Envelope | Role::Wrapper | Role::Fields
+                if child.key().len() == 1 || child.is_container() =>
+            {
                 return Role::Plain;
             }
             Role::Envelope | Role::Wrapper | Role::Fields | Role::ValueOrPlain => {
@@ -154,7 +170,12 @@ impl<'a> Members<'a> {
     }
 
     /// Takes the time and the sender from an object about the message, and gives its name.
-    fn note_inner(&mut self, object: Json<'a>, vocabulary: &mut Vocabulary, clock: &Clock<'_>) -> Option<Json<'a>> {
+    fn note_inner(
+        &mut self,
+        object: Json<'a>,
+        vocabulary: &mut Vocabulary,
+        clock: &Clock<'_>,
+    ) -> Option<Json<'a>> {
         let mut name = None;
         for child in object.children().filter(|child| child.name().is_some()) {
             match vocabulary.role(&child.key()) {

@@ -90,7 +90,10 @@ impl Decoder {
             router: Router::new(own_prefix),
             routes: HashMap::default(),
             vocabulary: Vocabulary::new(settings),
-            permissions: Permissions { rebirth: settings.sparkplug_rebirth, payload_bytes: settings.max_payload_bytes },
+            permissions: Permissions {
+                rebirth: settings.sparkplug_rebirth,
+                payload_bytes: settings.max_payload_bytes,
+            },
             document: Document::default(),
             roles: Vec::new(),
         })
@@ -145,7 +148,9 @@ impl Decoder {
                 let (inner, mut inner_document);
                 let mut root = document.parse(&text)?;
                 // ChirpStack 3 gives the decoded uplink as JSON within a string.
-                if text.contains("\"objectJSON\":\"{") && let Some(object) = root.get("objectJSON").and_then(Json::text) {
+                if text.contains("\"objectJSON\":\"{")
+                    && let Some(object) = root.get("objectJSON").and_then(Json::text)
+                {
                     (inner, inner_document) = (object, Document::default());
                     root = inner_document.parse(&inner)?;
                 }
@@ -162,7 +167,9 @@ impl Decoder {
                         batch,
                         vocabulary,
                         senders: &mut memory.senders,
-                        dictionary: is_siemens.then(|| memory.dictionaries.get(message.topic)).flatten(),
+                        dictionary: is_siemens
+                            .then(|| memory.dictionaries.get(message.topic))
+                            .flatten(),
                         roles,
                         excuse: None,
                     };
@@ -172,7 +179,11 @@ impl Decoder {
         }
         let found = batch.entries.len();
         rules.apply(rule, batch);
-        if found > 0 && batch.entries.is_empty() { Err(PassedOver::Excluded.into()) } else { Ok(()) }
+        if found > 0 && batch.entries.is_empty() {
+            Err(PassedOver::Excluded.into())
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -180,7 +191,8 @@ impl Decoder {
 fn text_of(payload: &[u8]) -> Result<Cow<'_, str>, Stop> {
     let start = payload.strip_prefix(b"\xef\xbb\xbf").unwrap_or(payload).trim_ascii();
     let is_json = matches!(start, [b'{', b'"' | b' ' | b'\r' | b'\n', ..] | [b'[', b'{', ..]);
-    let end = memchr::memchr(0, start).filter(|&end| is_json || end > 0 && start[end..].iter().all(|&b| b == 0));
+    let end = memchr::memchr(0, start)
+        .filter(|&end| is_json || end > 0 && start[end..].iter().all(|&b| b == 0));
     let bytes = start[..end.unwrap_or(start.len())].trim_ascii_end();
     if payload.trim_ascii().is_empty() {
         return Err(PassedOver::Empty.into());
@@ -189,7 +201,10 @@ fn text_of(payload: &[u8]) -> Result<Cow<'_, str>, Stop> {
     // Latin-1 has the signs for degrees, squares, cubes and micro; logs have colour codes.
     let is_sign = |byte: &u8| byte.is_ascii() || b"\xb0\xb2\xb3\xb5".contains(byte);
     let is_control = |byte: &u8| byte.is_ascii_control() && !b"\t\r\n\x1b".contains(byte);
-    if !is_json && (bytes.iter().any(is_control) || matches!(text, Cow::Owned(_)) && !bytes.iter().all(is_sign)) {
+    if !is_json
+        && (bytes.iter().any(is_control)
+            || matches!(text, Cow::Owned(_)) && !bytes.iter().all(is_sign))
+    {
         return Err(Rejection::Binary.into());
     }
     Ok(text)
@@ -204,16 +219,25 @@ fn unwrap_json(text: &str) -> Cow<'_, str> {
 /// Whether text starts as an object or an array, and not as a log line such as `[D][probe]`.
 fn is_json(text: &str) -> bool {
     let inside = || text[1..].trim_start().bytes().next();
-    text.starts_with('{') || text.starts_with('[') && !inside().is_some_and(|b| b.is_ascii_uppercase())
+    text.starts_with('{')
+        || text.starts_with('[') && !inside().is_some_and(|b| b.is_ascii_uppercase())
 }
 
 /// Decodes a plain value or Influx line protocol.
-fn decode_text(text: &str, message: &Message<'_>, route: &Route, vocabulary: &mut Vocabulary, batch: &mut Batch) -> Result<(), Stop> {
+fn decode_text(
+    text: &str,
+    message: &Message<'_>,
+    route: &Route,
+    vocabulary: &mut Vocabulary,
+    batch: &mut Batch,
+) -> Result<(), Stop> {
     if text.contains('=') && influx::decode(text, message, route, vocabulary, batch) {
         return Ok(());
     }
     let (asset, tag) = (&route.scalar.asset, &route.scalar.tag);
-    if !vocabulary.is_measurement(tag) || route.dialect == Dialect::Radio && RECEIVER.contains(&&**tag) {
+    if !vocabulary.is_measurement(tag)
+        || route.dialect == Dialect::Radio && RECEIVER.contains(&&**tag)
+    {
         return Err(PassedOver::Metadata.into());
     }
     if batch.style == Style::Record {

@@ -13,13 +13,41 @@ const COMMAND_LEVELS: &[&str] = &["set", "get", "cmd", "cmnd", "command", "comma
 const COMMAND_ENDINGS: &[&str] = &["request", "req", "response", "resp", "reply", "downlink"];
 /// Last levels of topics about the device itself.
 const METADATA_ENDINGS: &[&str] = &[
-    "config", "configuration", "settings", "meta", "metadata", "availability", "online", "lwt",
-    "connected", "announce", "debug", "log", "logs", "info", "heartbeat",
+    "config",
+    "configuration",
+    "settings",
+    "meta",
+    "metadata",
+    "availability",
+    "online",
+    "lwt",
+    "connected",
+    "announce",
+    "debug",
+    "log",
+    "logs",
+    "info",
+    "heartbeat",
 ];
 /// Last levels that name a kind of traffic and no machine, so that many devices may share them.
 const SHARED_ENDINGS: &[&str] = &[
-    "data", "telemetry", "events", "event", "sensors", "readings", "measurements", "metrics",
-    "values", "messages", "json", "up", "uplink", "upload", "devices", "machines", "all",
+    "data",
+    "telemetry",
+    "events",
+    "event",
+    "sensors",
+    "readings",
+    "measurements",
+    "metrics",
+    "values",
+    "messages",
+    "json",
+    "up",
+    "uplink",
+    "upload",
+    "devices",
+    "machines",
+    "all",
 ];
 
 /// Vendors' topics that carry no measurements.
@@ -133,15 +161,25 @@ pub(super) struct Router {
 
 impl Router {
     pub fn new(own_prefix: &str) -> Self {
-        let parse = |&(pattern, dialect)| (Pattern::parse(pattern).expect("it is well formed"), dialect);
+        let parse =
+            |&(pattern, dialect)| (Pattern::parse(pattern).expect("it is well formed"), dialect);
         Self { layouts: LAYOUTS.iter().map(parse).collect(), own_filter: format!("{own_prefix}/#") }
     }
 
     pub fn route(&self, topic: &str, rules: &Rules) -> Route {
-        let known = self.layouts.iter().find_map(|(layout, dialect)| Some((layout.capture(topic)?, *dialect)));
-        let (mut record, dialect) = known.or_else(|| by_marker(topic)).unwrap_or((Captures::default(), Dialect::Plain));
-        let mapped = rules.mappings.iter().enumerate().find_map(|(at, m)| Some((at, m.pattern.capture(topic)?)));
-        let (mapping, captures) = mapped.map_or((None, Captures::default()), |(at, names)| (Some(at), names));
+        let known = self
+            .layouts
+            .iter()
+            .find_map(|(layout, dialect)| Some((layout.capture(topic)?, *dialect)));
+        let (mut record, dialect) =
+            known.or_else(|| by_marker(topic)).unwrap_or((Captures::default(), Dialect::Plain));
+        let mapped = rules
+            .mappings
+            .iter()
+            .enumerate()
+            .find_map(|(at, m)| Some((at, m.pattern.capture(topic)?)));
+        let (mapping, captures) =
+            mapped.map_or((None, Captures::default()), |(at, names)| (Some(at), names));
         let is_mapped = !captures.asset.is_empty();
         if is_mapped || !captures.tag.is_empty() {
             record = captures;
@@ -150,13 +188,16 @@ impl Router {
         let path = topic.trim_matches('/');
         let named = path.strip_suffix("/value").filter(|rest| rest.contains('/')).unwrap_or(path);
         let (parent, last) = named.rsplit_once('/').unwrap_or((named, "value"));
-        let or = |name: &str, fallback: &str| if name.is_empty() { fallback } else { name }.to_owned();
+        let or =
+            |name: &str, fallback: &str| if name.is_empty() { fallback } else { name }.to_owned();
         let scalar = Captures { asset: or(&record.asset, parent), tag: or(&record.tag, last) };
-        let is_shared = record.asset.is_empty() && (!path.contains('/') || among(last, SHARED_ENDINGS));
+        let is_shared =
+            record.asset.is_empty() && (!path.contains('/') || among(last, SHARED_ENDINGS));
         record.asset = or(&record.asset, if record.tag.is_empty() { path } else { parent });
 
         // A mapping that spells out a level, or a whole topic, wants what is there.
-        let spelled_out = |level: &str| mapping.is_some_and(|at| rules.mappings[at].pattern.has_literal(level));
+        let spelled_out =
+            |level: &str| mapping.is_some_and(|at| rules.mappings[at].pattern.has_literal(level));
         let passed_over = if topic::matches(&self.own_filter, topic) {
             Some(PassedOver::OwnOutput)
         } else if rules.excluded_topics.iter().any(|filter| topic::matches(filter, topic)) {
@@ -165,10 +206,20 @@ impl Router {
             None
         } else {
             let vendors = PASSED_OVER.iter().find(|(filter, _)| topic::matches(filter, topic));
-            let by_vendor = vendors.map(|&(_, why)| why).or((dialect == Dialect::Silent).then_some(Metadata));
+            let by_vendor =
+                vendors.map(|&(_, why)| why).or((dialect == Dialect::Silent).then_some(Metadata));
             by_level(path, spelled_out).or(by_vendor.filter(|_| !is_mapped))
         };
-        Route { passed_over, dialect, record, scalar, is_shared, mapping, is_mapped, counts_from_boot: Cell::new(false) }
+        Route {
+            passed_over,
+            dialect,
+            record,
+            scalar,
+            is_shared,
+            mapping,
+            is_mapped,
+            counts_from_boot: Cell::new(false),
+        }
     }
 }
 
@@ -201,7 +252,8 @@ fn by_level(path: &str, spelled_out: impl Fn(&str) -> bool) -> Option<PassedOver
         if among(level, COMMAND_LEVELS) || is_last && among(level, COMMAND_ENDINGS) {
             Some(Command)
         } else {
-            (level.starts_with('$') || is_last && among(level, METADATA_ENDINGS)).then_some(Metadata)
+            (level.starts_with('$') || is_last && among(level, METADATA_ENDINGS))
+                .then_some(Metadata)
         }
     })
 }

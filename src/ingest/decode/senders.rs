@@ -58,7 +58,14 @@ struct Topic {
 
 impl Senders {
     /// Whether `id` belongs in the name of the asset that would otherwise be called `asset`.
-    pub fn is_named(&mut self, asset: &str, id: &str, trust: Trust, shared: bool, repeat: bool) -> bool {
+    pub fn is_named(
+        &mut self,
+        asset: &str,
+        id: &str,
+        trust: Trust,
+        shared: bool,
+        repeat: bool,
+    ) -> bool {
         if trust == Trust::Sure && shared {
             return true;
         }

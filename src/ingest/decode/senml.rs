@@ -1,9 +1,9 @@
 //! SenML (RFC 8428) in JSON, where base fields carry over to all later records.
 
+use super::is_in_topic;
 use super::members::{self, Clock};
 use super::route::Route;
 use super::vocabulary::Vocabulary;
-use super::is_in_topic;
 use crate::engine::Time;
 use crate::ingest::Message;
 use crate::ingest::batch::Batch;
@@ -15,16 +15,27 @@ const SEPARATORS: [char; 4] = [':', '/', '.', '_'];
 
 /// Whether a payload is a SenML pack.
 pub(super) fn is_pack(root: Json<'_>) -> bool {
-    let Some(first) = root.children().next().filter(|_| root.kind() == Kind::Array) else { return false };
+    let Some(first) = root.children().next().filter(|_| root.kind() == Kind::Array) else {
+        return false;
+    };
     let has = |keys: &[&str]| keys.iter().any(|key| first.get(key).is_some());
     let is_text = |key| first.get(key).is_some_and(|json| json.kind() == Kind::Text);
-    is_text("bn") || has(&["bver"]) || has(&["bt"]) && first.children().count() == 1
+    is_text("bn")
+        || has(&["bver"])
+        || has(&["bt"]) && first.children().count() == 1
         || is_text("n") && has(&["v", "vb", "vs", "vd", "s", "bt"])
 }
 
-pub(super) fn decode(pack: Json<'_>, message: &Message<'_>, route: &Route, vocabulary: &mut Vocabulary, batch: &mut Batch) {
+pub(super) fn decode(
+    pack: Json<'_>,
+    message: &Message<'_>,
+    route: &Route,
+    vocabulary: &mut Vocabulary,
+    batch: &mut Batch,
+) {
     let (topic, path) = (batch.name(&route.record.asset), batch.name(&route.record.tag));
-    let (mut base_name, mut base_time, mut base_value, mut base_sum) = (Default::default(), 0.0, 0.0, 0.0);
+    let (mut base_name, mut base_time, mut base_value, mut base_sum) =
+        (Default::default(), 0.0, 0.0, 0.0);
     for record in pack.children() {
         let number = |key| record.get(key).and_then(members::value);
         base_name = record.get("bn").and_then(Json::text).unwrap_or(base_name);

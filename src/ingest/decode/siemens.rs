@@ -36,9 +36,13 @@ impl Dictionaries {
             Some(json.get(key)?.name()?.into_owned()).filter(|name| name.len() <= MAX_NAME_BYTES)
         };
         let mut changed = Vec::new();
-        for points in items(metadata, "connections").flat_map(|connection| items(connection, "dataPoints")) {
+        for points in
+            items(metadata, "connections").flat_map(|connection| items(connection, "dataPoints"))
+        {
             let definitions = items(points, "dataPointDefinitions");
-            let names: Dictionary = definitions.filter_map(|tag| Some((text(tag, "id")?, text(tag, "name")?))).collect();
+            let names: Dictionary = definitions
+                .filter_map(|tag| Some((text(tag, "id")?, text(tag, "name")?)))
+                .collect();
             let Some(topic) = text(points, "topic").filter(|_| !names.is_empty()) else { continue };
             let known = self.by_topic.get(&topic);
             if known != Some(&names) {

@@ -13,37 +13,126 @@ const LONGEST_REMEMBERED: usize = 128;
 
 /// The time of measurement, the nearest to the sensor first.
 const TIMES: &[&str] = &[
-    "sourcetimestamp", "sourcetime", "devicetimestamp", "measuredat", "sampletime", "timestamp",
-    "timestampms", "timestamputc", "timestampus", "timestampns", "ts", "tsms", "time", "timems",
-    "timeutc", "datetime", "unixtime", "epoch", "epochms", "utc", "tst", "zeitstempel", "eventtime",
-    "lastseen", "lastupdated", "date", "servertimestamp", "receivedat", "createdat", "publishedat",
+    "sourcetimestamp",
+    "sourcetime",
+    "devicetimestamp",
+    "measuredat",
+    "sampletime",
+    "timestamp",
+    "timestampms",
+    "timestamputc",
+    "timestampus",
+    "timestampns",
+    "ts",
+    "tsms",
+    "time",
+    "timems",
+    "timeutc",
+    "datetime",
+    "unixtime",
+    "epoch",
+    "epochms",
+    "utc",
+    "tst",
+    "zeitstempel",
+    "eventtime",
+    "lastseen",
+    "lastupdated",
+    "date",
+    "servertimestamp",
+    "receivedat",
+    "createdat",
+    "publishedat",
     "millis",
 ];
 /// What tells one sender from another, the most readable first.
 const DEVICES: &[&str] = &[
-    "asset", "assetname", "assetid", "machine", "machinename", "machineid", "equipment",
-    "equipmentid", "devicename", "deviceid", "device", "devid", "station", "stationid", "node",
-    "datasetwritername", "datasetwriterid", "serialnumber", "serialno", "serial", "sn", "deveui",
-    "imei", "mac", "macaddress", "clientid", "unitid", "slaveid",
+    "asset",
+    "assetname",
+    "assetid",
+    "machine",
+    "machinename",
+    "machineid",
+    "equipment",
+    "equipmentid",
+    "devicename",
+    "deviceid",
+    "device",
+    "devid",
+    "station",
+    "stationid",
+    "node",
+    "datasetwritername",
+    "datasetwriterid",
+    "serialnumber",
+    "serialno",
+    "serial",
+    "sn",
+    "deveui",
+    "imei",
+    "mac",
+    "macaddress",
+    "clientid",
+    "unitid",
+    "slaveid",
 ];
 /// What names a value, or failing that its sender.
 const NAMES: &[&str] = &[
-    "tag", "tagname", "displayname", "metric", "variable", "parameter", "signal", "point", "key",
-    "name", "sensorname", "sensor", "measurement", "sensorid", "tagid", "nodeid", "id",
+    "tag",
+    "tagname",
+    "displayname",
+    "metric",
+    "variable",
+    "parameter",
+    "signal",
+    "point",
+    "key",
+    "name",
+    "sensorname",
+    "sensor",
+    "measurement",
+    "sensorid",
+    "tagid",
+    "nodeid",
+    "id",
 ];
 /// Where a payload's measurements are, to the exclusion of all else in it.
 const ENVELOPES: &[&str] = &[
-    "values", "vals", "records", "metrics", "messages", "payload", "params", "uplinkmessage",
-    "decodedpayload", "object", "statussns", "reported",
+    "values",
+    "vals",
+    "records",
+    "metrics",
+    "messages",
+    "payload",
+    "params",
+    "uplinkmessage",
+    "decodedpayload",
+    "object",
+    "statussns",
+    "reported",
 ];
 /// Keys that hold measurements and add nothing to their names.
-const WRAPPERS: &[&str] = &[
-    "data", "d", "readings", "measurements", "telemetry", "sensors", "samples", "items", "rows",
-];
+const WRAPPERS: &[&str] =
+    &["data", "d", "readings", "measurements", "telemetry", "sensors", "samples", "items", "rows"];
 /// What describes a value, where it stands beside one.
 const ATTRIBUTES: &[&str] = &[
-    "min", "max", "minimum", "maximum", "low", "high", "lowlimit", "highlimit", "englow", "enghigh",
-    "scale", "precision", "decimals", "qx", "sourcepicoseconds", "serverpicoseconds", "dimensions",
+    "min",
+    "max",
+    "minimum",
+    "maximum",
+    "low",
+    "high",
+    "lowlimit",
+    "highlimit",
+    "englow",
+    "enghigh",
+    "scale",
+    "precision",
+    "decimals",
+    "qx",
+    "sourcepicoseconds",
+    "serverpicoseconds",
+    "dimensions",
 ];
 /// Words that make a key housekeeping wherever they stand in it.
 const HOUSEKEEPING_WORDS: &[&str] = &[
@@ -53,13 +142,62 @@ const HOUSEKEEPING_WORDS: &[&str] = &[
 const HOUSEKEEPING_ENDINGS: &[&str] =
     &["ver", "rev", "revision", "ip", "addr", "address", "type", "unit", "units", "ts"];
 const HOUSEKEEPING: &[&str] = &[
-    "linkquality", "signalstrength", "msgcount", "messagecount", "msgno", "messagenumber",
-    "packetcount", "packetnumber", "framecounter", "bootcount", "restartcount", "resetreason",
-    "reconnects", "freemem", "freememory", "ramfree", "loadavg", "sleep", "sleepmode", "berry",
-    "fcnt", "fport", "rseq", "bdseq", "cid", "pid", "eventno", "timer1counter", "datecode",
-    "datatype", "channel", "port", "qos", "retain", "index", "model", "protocol", "schema", "sw",
-    "hw", "build", "errors", "metas", "update", "updateavailable", "config", "settings", "sys",
-    "cloud", "ble", "eth", "byminute", "elapsed", "interval", "uom", "description",
+    "linkquality",
+    "signalstrength",
+    "msgcount",
+    "messagecount",
+    "msgno",
+    "messagenumber",
+    "packetcount",
+    "packetnumber",
+    "framecounter",
+    "bootcount",
+    "restartcount",
+    "resetreason",
+    "reconnects",
+    "freemem",
+    "freememory",
+    "ramfree",
+    "loadavg",
+    "sleep",
+    "sleepmode",
+    "berry",
+    "fcnt",
+    "fport",
+    "rseq",
+    "bdseq",
+    "cid",
+    "pid",
+    "eventno",
+    "timer1counter",
+    "datecode",
+    "datatype",
+    "channel",
+    "port",
+    "qos",
+    "retain",
+    "index",
+    "model",
+    "protocol",
+    "schema",
+    "sw",
+    "hw",
+    "build",
+    "errors",
+    "metas",
+    "update",
+    "updateavailable",
+    "config",
+    "settings",
+    "sys",
+    "cloud",
+    "ble",
+    "eth",
+    "byminute",
+    "elapsed",
+    "interval",
+    "uom",
+    "description",
 ];
 /// A LoRaWAN network's own figures.
 const RADIO: &[&str] = &["rxinfo", "txinfo", "rxmetadata", "frmpayload"];
@@ -82,7 +220,10 @@ pub(super) enum Role {
     /// The same, unless measurements stand beside it: `v` is also volts.
     ValueOrPlain,
     Device(u8),
-    Name { rank: u8, is_id: bool },
+    Name {
+        rank: u8,
+        is_id: bool,
+    },
     Quality(Quality),
     Attribute,
     Envelope,
@@ -152,8 +293,12 @@ impl Vocabulary {
     pub fn is_measurement(&mut self, tag: &str) -> bool {
         let last = tag.rsplit(['/', '.']).next().unwrap_or(tag);
         match self.role(last) {
-            Role::Time(_) | Role::Name { is_id: true, .. } | Role::Housekeeping | Role::Packed => false,
-            Role::Device(_) => !Words::of(last).is_identifier() && !last.eq_ignore_ascii_case("mac"),
+            Role::Time(_) | Role::Name { is_id: true, .. } | Role::Housekeeping | Role::Packed => {
+                false
+            }
+            Role::Device(_) => {
+                !Words::of(last).is_identifier() && !last.eq_ignore_ascii_case("mac")
+            }
             _ => true,
         }
     }
@@ -187,7 +332,9 @@ fn classify(name: &Words) -> Role {
         .map(Role::Time)
         .or_else(|| rank(DEVICES).map(Role::Device))
         .or_else(|| rank(NAMES).map(|rank| Role::Name { rank, is_id: name.is_identifier() }))
-        .or_else(|| quality.iter().find(|(names, _)| name.is(names)).map(|&(_, q)| Role::Quality(q)))
+        .or_else(|| {
+            quality.iter().find(|(names, _)| name.is(names)).map(|&(_, q)| Role::Quality(q))
+        })
         .or_else(|| roles.iter().find(|(names, _)| name.is(names)).map(|&(_, role)| role));
     if let Some(role) = listed {
         role

@@ -88,7 +88,12 @@ impl Walk<'_> {
         }
     }
 
-    fn mapped(&mut self, root: Json<'_>, mapping: &Mapping, mut scope: Scope) -> Result<(), Rejection> {
+    fn mapped(
+        &mut self,
+        root: Json<'_>,
+        mapping: &Mapping,
+        mut scope: Scope,
+    ) -> Result<(), Rejection> {
         let find = |pointer: &String| root.pointer(pointer).ok_or(Rejection::MappingUnmatched);
         if let Some(pointer) = &mapping.asset {
             let name = find(pointer)?.name().ok_or(Rejection::MappingUnmatched)?;
@@ -114,13 +119,21 @@ impl Walk<'_> {
             self.batch.entries.append(&mut added);
             return Ok(());
         }
-        mapping.values.iter().find_map(|pointer| find(pointer).ok()).ok_or(Rejection::MappingUnmatched)?;
+        mapping
+            .values
+            .iter()
+            .find_map(|pointer| find(pointer).ok())
+            .ok_or(Rejection::MappingUnmatched)?;
         let members = Members::of(root, self.vocabulary, &self.clock, &mut Vec::new());
         scope = self.enter(root, &members, scope);
         for pointer in &mapping.values {
             let Ok(json) = find(pointer) else { continue };
             let is_whole = json.is_container() && mapping.values.len() == 1;
-            let name = if is_whole || mapping.values.len() == 1 && !scope.path.is_empty() { "" } else { &pointer[1..] };
+            let name = if is_whole || mapping.values.len() == 1 && !scope.path.is_empty() {
+                ""
+            } else {
+                &pointer[1..]
+            };
             let inner = self.nest(scope, name);
             self.any(json, inner);
         }
@@ -143,7 +156,11 @@ impl Walk<'_> {
 
     #[inline]
     fn push(&mut self, scope: Scope, value: Option<f64>) {
-        let tag = if scope.path.is_empty() { self.batch.name(&self.route.scalar.tag) } else { scope.path };
+        let tag = if scope.path.is_empty() {
+            self.batch.name(&self.route.scalar.tag)
+        } else {
+            scope.path
+        };
         self.batch.push(scope.asset, tag, scope.time, value.filter(|_| scope.good));
     }
 
@@ -158,7 +175,9 @@ impl Walk<'_> {
                 && let Some(time) = self.clock.read(time)
             {
                 self.any(value, Scope { time, ..scope });
-            } else if item.kind() == Kind::Object && (!scope.nested || first.is_some() || self.has_name(item)) {
+            } else if item.kind() == Kind::Object
+                && (!scope.nested || first.is_some() || self.has_name(item))
+            {
                 self.object(item, Scope { listed, ..scope });
             } else if is_short {
                 let inner = self.nest(scope, &index.to_string());
@@ -173,7 +192,9 @@ impl Walk<'_> {
 
     fn has_name(&mut self, item: Json<'_>) -> bool {
         let mut named = item.children().filter(|child| child.name().is_some());
-        named.any(|child| matches!(self.vocabulary.role(&child.key()), Role::Name { .. } | Role::Device(_)))
+        named.any(|child| {
+            matches!(self.vocabulary.role(&child.key()), Role::Name { .. } | Role::Device(_))
+        })
     }
 
     fn object(&mut self, object: Json<'_>, outer: Scope) {
@@ -188,10 +209,20 @@ impl Walk<'_> {
         } else {
             // `{"flow": 3}` on `pump/flow` is that topic's value.
             let tag = &self.route.scalar.tag;
-            if members.plain == 1 && members.value.is_none() && !outer.nested && !self.route.is_mapped {
-                let own = object.children().zip(&mut self.roles[base..]).find(|(child, _)| child.key() == *tag);
-                if let Some((child, role @ Role::Plain)) = own.filter(|(child, _)| !child.is_container()) {
-                    (*role, members.plain, members.value) = (Role::Value, 0, Some((Role::Value, child)));
+            if members.plain == 1
+                && members.value.is_none()
+                && !outer.nested
+                && !self.route.is_mapped
+            {
+                let own = object
+                    .children()
+                    .zip(&mut self.roles[base..])
+                    .find(|(child, _)| child.key() == *tag);
+                if let Some((child, role @ Role::Plain)) =
+                    own.filter(|(child, _)| !child.is_container())
+                {
+                    (*role, members.plain, members.value) =
+                        (Role::Value, 0, Some((Role::Value, child)));
                 }
             }
             members.has_envelope |= is_protocol;
@@ -212,8 +243,11 @@ impl Walk<'_> {
         if scope.asset_fixed || scope.nested && !scope.listed {
             return scope;
         }
-        let name = members.name.filter(|_| !members.is_sample() && !members.has_fields && !scope.nested);
-        let name = name.filter(|(_, json)| json.kind() == Kind::Text || json.key().to_lowercase().ends_with("id"));
+        let name =
+            members.name.filter(|_| !members.is_sample() && !members.has_fields && !scope.nested);
+        let name = name.filter(|(_, json)| {
+            json.kind() == Kind::Text || json.key().to_lowercase().ends_with("id")
+        });
         if let (Some(_), Some(model)) = (name, object.get("model").and_then(Json::name)) {
             // rtl_433 hears many devices, and their ids are unique only within a model.
             let parts = ["channel", "id"].into_iter().filter_map(|key| object.get(key)?.name());
@@ -224,11 +258,15 @@ impl Walk<'_> {
                 return Scope { asset_fixed: true, ..scope };
             }
         }
-        let Some(id) = members.device.or(name).and_then(|(_, json)| json.name()) else { return scope };
+        let Some(id) = members.device.or(name).and_then(|(_, json)| json.name()) else {
+            return scope;
+        };
         let asset = self.batch.get(scope.asset);
-        let trust = if members.device.is_some() || scope.listed { Trust::Sure } else { Trust::of(&id) };
+        let trust =
+            if members.device.is_some() || scope.listed { Trust::Sure } else { Trust::of(&id) };
         let shared = self.route.is_shared || scope.listed;
-        if (scope.listed && id.len() < 3 || !is_in_topic(&id, self.message.topic) && !is_in_topic(&id, asset))
+        if (scope.listed && id.len() < 3
+            || !is_in_topic(&id, self.message.topic) && !is_in_topic(&id, asset))
             && self.senders.is_named(asset, &id, trust, shared, self.message.redelivered)
         {
             scope.asset = self.batch.join(scope.asset, &id);
@@ -238,13 +276,18 @@ impl Walk<'_> {
 
     fn sample(&mut self, object: Json<'_>, base: usize, members: &Members<'_>, mut outer: Scope) {
         let Route { scalar, is_shared, .. } = self.route;
-        let mut name = members.name.and_then(|(_, json)| json.name()).filter(|_| !outer.nested || outer.listed);
+        let mut name = members
+            .name
+            .and_then(|(_, json)| json.name())
+            .filter(|_| !outer.nested || outer.listed);
         let is_alone = members.plain <= usize::from(members.has_t);
-        let is_topics = |name: &Cow<'_, str>| !outer.listed && is_in_topic(name, self.message.topic);
+        let is_topics =
+            |name: &Cow<'_, str>| !outer.listed && is_in_topic(name, self.message.topic);
         if !outer.nested && !outer.asset_fixed && is_alone && name.as_ref().is_none_or(is_topics) {
             // The topic names it, unless that names no tag and the payload names the sender.
             if !*is_shared || members.device.is_none() {
-                (outer.asset, outer.path) = (self.batch.name(&scalar.asset), self.batch.name(&scalar.tag));
+                (outer.asset, outer.path) =
+                    (self.batch.name(&scalar.asset), self.batch.name(&scalar.tag));
             }
             if !self.vocabulary.is_measurement(&scalar.tag) {
                 self.excuse = Some(PassedOver::Metadata.into());
@@ -256,18 +299,23 @@ impl Walk<'_> {
         let mut inner = Scope { nested: true, listed: false, ..scope };
         inner.good &= members.quality.is_none_or(|(quality, json)| is_good(quality, json));
         if let Some(name) = &name {
-            let name = self.dictionary.and_then(|names| names.get(&**name)).map_or(&**name, |name| name);
+            let name =
+                self.dictionary.and_then(|names| names.get(&**name)).map_or(&**name, |name| name);
             let is_kepware = name.contains('.') && !name.contains('=') && object.get("v").is_some();
             let (device, tag) = if is_kepware { split_item(name) } else { ("", name) };
-            if !self.vocabulary.is_measurement(tag) || is_kepware && name.split('.').any(|part| part.starts_with('_')) {
+            if !self.vocabulary.is_measurement(tag)
+                || is_kepware && name.split('.').any(|part| part.starts_with('_'))
+            {
                 return;
             }
-            (inner.asset, inner.path) = (self.batch.join(inner.asset, device), self.batch.join(inner.path, tag));
+            (inner.asset, inner.path) =
+                (self.batch.join(inner.asset, device), self.batch.join(inner.path, tag));
             if is_kepware || self.route.dialect == Dialect::Siemens {
                 self.batch.style = Style::Changes;
             }
         } else if !is_alone && inner.path.is_empty() {
-            inner.path = self.batch.name(&members.value.map(|(_, json)| json.key()).unwrap_or_default());
+            inner.path =
+                self.batch.name(&members.value.map(|(_, json)| json.key()).unwrap_or_default());
         }
         if is_alone && self.batch.style == Style::Record && (!outer.nested || name.is_some()) {
             self.batch.style = Style::Parts;
@@ -290,19 +338,25 @@ impl Walk<'_> {
         if members.has_fields {
             let labels = members.labels.into_iter().flat_map(Json::children);
             let labels = labels.filter_map(|label| Some((label.key(), label.name()?)));
-            let series = super::influx::Series { topic: self.message.topic, fixed: scope.asset_fixed };
+            let series =
+                super::influx::Series { topic: self.message.topic, fixed: scope.asset_fixed };
             let measurement = name.unwrap_or_default();
             let good;
-            (scope.asset, scope.path, good) = series.names(self.batch, scope.asset, scope.path, &measurement, labels.collect());
+            (scope.asset, scope.path, good) =
+                series.names(self.batch, scope.asset, scope.path, &measurement, labels.collect());
             scope = Scope { asset_fixed: true, good: scope.good && good, ..scope };
-        } else if let Some(name) = name.filter(|_| outer.nested && outer.listed && members.device.is_none()) {
+        } else if let Some(name) =
+            name.filter(|_| outer.nested && outer.listed && members.device.is_none())
+        {
             scope.path = self.batch.join(scope.path, &name);
         }
         // A quality speaks for a whole record only where it cannot be a measurement of its own.
         let verdict = members.quality.filter(|&(quality, json)| match (quality, json.number()) {
             (Quality::Classic, Some(code)) => code == 192.0,
             (Quality::Classic, None) => json.key().eq_ignore_ascii_case("quality"),
-            (Quality::Status | Quality::Code, code) => code >= Some(UNCERTAIN) || json.get("Code").is_some(),
+            (Quality::Status | Quality::Code, code) => {
+                code >= Some(UNCERTAIN) || json.get("Code").is_some()
+            }
             _ => false,
         });
         scope.good &= verdict.is_none_or(|(quality, json)| is_good(quality, json));

@@ -45,7 +45,13 @@ pub(super) struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    pub fn read(&mut self, metrics: Vec<Bytes>, folder: NameRef, time: Time, depth: usize) -> Result<(), Rejection> {
+    pub fn read(
+        &mut self,
+        metrics: Vec<Bytes>,
+        folder: NameRef,
+        time: Time,
+        depth: usize,
+    ) -> Result<(), Rejection> {
         if depth == MAX_DEPTH {
             return Err(Rejection::TooDeep);
         }
@@ -53,7 +59,9 @@ impl Reader<'_> {
             let metric = Metric::decode(bytes).map_err(|_| Rejection::MalformedSparkplug)?;
             let tag = match (metric.name.as_deref().filter(|name| !name.is_empty()), metric.alias) {
                 (Some(name), _) => self.batch.join(folder, &String::from_utf8_lossy(name)),
-                (None, Some(alias)) if self.birth.aliases.contains_key(&alias) => self.batch.name(&self.birth.aliases[&alias]),
+                (None, Some(alias)) if self.birth.aliases.contains_key(&alias) => {
+                    self.batch.name(&self.birth.aliases[&alias])
+                }
                 (None, _) => {
                     self.unknown += 1;
                     continue;
@@ -66,9 +74,11 @@ impl Reader<'_> {
                 self.birth.types.insert(name, metric.datatype.unwrap_or(datatype::UNKNOWN));
             }
             let datatype = metric.datatype.filter(|&datatype| datatype != datatype::UNKNOWN);
-            let datatype = datatype.or_else(|| self.birth.types.get(name).copied()).unwrap_or_default();
+            let datatype =
+                datatype.or_else(|| self.birth.types.get(name).copied()).unwrap_or_default();
             // A birth gives the present values, whenever each last changed.
-            let own_time = metric.timestamp.filter(|_| !self.declares).and_then(|ms| Clock::count(ms as f64));
+            let own_time =
+                metric.timestamp.filter(|_| !self.declares).and_then(|ms| Clock::count(ms as f64));
             let time = own_time.unwrap_or(time);
             let is_usable = metric.is_good() && !metric.is_null;
             match metric.value {
@@ -77,7 +87,9 @@ impl Reader<'_> {
                 _ if HOUSEKEEPING.iter().any(|folder| name.starts_with(folder)) => {}
                 _ if metric.is_historical => self.historical += 1,
                 Some(Value::Template(template)) if template.is_definition => {}
-                Some(Value::Template(template)) => self.read(template.metrics, tag, time, depth + 1)?,
+                Some(Value::Template(template)) => {
+                    self.read(template.metrics, tag, time, depth + 1)?
+                }
                 _ if datatype > datatype::BOOLEAN || !self.vocabulary.is_measurement(name) => {}
                 Some(value) if is_usable => match value.number(datatype) {
                     Some(number) => self.batch.push(self.asset, tag, time, Some(number)),

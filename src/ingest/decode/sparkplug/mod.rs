@@ -78,7 +78,8 @@ impl Nodes {
         // Some brokers keep births under this prefix.
         let topic = message.topic.trim_start_matches("$sparkplug/certificates/");
         let mut levels = topic.splitn(5, '/').skip(1);
-        let (Some(group), Some(verb), Some(node)) = (levels.next(), levels.next(), levels.next()) else {
+        let (Some(group), Some(verb), Some(node)) = (levels.next(), levels.next(), levels.next())
+        else {
             return Err(PassedOver::Metadata.into());
         };
         let (is_birth, is_death) = match verb {
@@ -92,7 +93,8 @@ impl Nodes {
         let payload = unpack(message.payload, permissions.payload_bytes)?;
         let key = batch.name(group);
         let key = batch.join(key, node);
-        let asset = if let Some(asset) = mapped { batch.name(asset) } else { batch.join(key, device) };
+        let asset =
+            if let Some(asset) = mapped { batch.name(asset) } else { batch.join(key, device) };
         if topic.len() > MAX_NAME_BYTES {
             return Err(Rejection::NameTooLong.into());
         }
@@ -110,8 +112,18 @@ impl Nodes {
         let mut declared = Birth::default();
         let known = state.births.get_mut(device).filter(|_| !is_birth);
         let birth = known.unwrap_or(&mut declared);
-        let time = payload.timestamp.and_then(|ms| Clock::count(ms as f64)).unwrap_or(message.arrived);
-        let mut reader = Reader { batch, vocabulary, asset, birth, declares: is_birth, unknown: 0, historical: 0, session: None };
+        let time =
+            payload.timestamp.and_then(|ms| Clock::count(ms as f64)).unwrap_or(message.arrived);
+        let mut reader = Reader {
+            batch,
+            vocabulary,
+            asset,
+            birth,
+            declares: is_birth,
+            unknown: 0,
+            historical: 0,
+            session: None,
+        };
         reader.read(payload.metrics, NameRef::default(), time, 0)?;
         let Reader { unknown, historical, session, .. } = reader;
         batch.style = Style::Changes;
@@ -119,7 +131,9 @@ impl Nodes {
         if is_death {
             batch.entries.clear();
             // The will of an earlier session may come after the birth of the next.
-            if !message.retain && (session.is_none() || state.session.is_none() || session == state.session) {
+            if !message.retain
+                && (session.is_none() || state.session.is_none() || session == state.session)
+            {
                 let gone = state.births.keys().filter(|name| device.is_empty() && !name.is_empty());
                 let gone: Vec<NameRef> = gone.map(|name| batch.join(key, name)).collect();
                 batch.reset.extend(gone.into_iter().chain([asset]));
@@ -129,7 +143,10 @@ impl Nodes {
         if is_birth {
             let replaced = state.births.get(device);
             if replaced != Some(&declared) {
-                let total = self.metrics.saturating_sub(replaced.map_or(0, |birth| birth.len() + 1)) + declared.len() + 1;
+                let total =
+                    self.metrics.saturating_sub(replaced.map_or(0, |birth| birth.len() + 1))
+                        + declared.len()
+                        + 1;
                 if total > MAX_METRICS {
                     return Err(Rejection::TooManyTags.into());
                 }
@@ -148,7 +165,11 @@ impl Nodes {
         state.is_unreadable |= unknown > 0;
         let now = message.arrived;
         let wants_birth = unknown > 0 || !state.is_fresh;
-        if permissions.rebirth && wants_birth && !message.retain && now >= state.next_rebirth.max(self.next_rebirth) {
+        if permissions.rebirth
+            && wants_birth
+            && !message.retain
+            && now >= state.next_rebirth.max(self.next_rebirth)
+        {
             (state.next_rebirth, self.next_rebirth) = (now + REBIRTH_PAUSE, now + REBIRTH_SPACING);
             self.rebirths.truncate(MAX_NODES);
             self.rebirths.push_back(rebirth(group, node, now));
@@ -173,8 +194,11 @@ fn unpack(bytes: &[u8], limit: usize) -> Result<Payload, Rejection> {
     let (Some("SPBV1.0_COMPRESSED"), Some(body)) = (payload.uuid.as_deref(), &payload.body) else {
         return Ok(payload);
     };
-    let inflater: Box<dyn Read> =
-        if body.starts_with(b"\x1f\x8b") { Box::new(GzDecoder::new(&**body)) } else { Box::new(ZlibDecoder::new(&**body)) };
+    let inflater: Box<dyn Read> = if body.starts_with(b"\x1f\x8b") {
+        Box::new(GzDecoder::new(&**body))
+    } else {
+        Box::new(ZlibDecoder::new(&**body))
+    };
     let mut inner = Vec::new();
     match inflater.take((limit as u64).saturating_add(1)).read_to_end(&mut inner) {
         Ok(length) if length > limit => Err(Rejection::TooLarge),
@@ -192,6 +216,7 @@ fn rebirth(group: &str, node: &str, now: Time) -> Rebirth {
         value: Some(Value::Boolean(true)),
         ..Metric::default()
     };
-    let payload = Payload { timestamp, metrics: vec![metric.encode_to_vec().into()], ..Payload::default() };
+    let payload =
+        Payload { timestamp, metrics: vec![metric.encode_to_vec().into()], ..Payload::default() };
     Rebirth { topic: format!("spBv1.0/{group}/NCMD/{node}"), payload: payload.encode_to_vec() }
 }

@@ -95,9 +95,12 @@ impl Metric {
     pub fn is_good(&self) -> bool {
         /// Good in the specification. Ignition also sends its own good codes, up to 255.
         const GOOD: std::ops::RangeInclusive<u64> = 192..=255;
-        let mut properties = self.properties.iter().flat_map(|set| set.keys.iter().zip(&set.values));
+        let mut properties =
+            self.properties.iter().flat_map(|set| set.keys.iter().zip(&set.values));
         let quality = properties.find(|(key, _)| key.eq_ignore_ascii_case(b"quality"));
-        quality.and_then(|(_, code)| code.int.map(u64::from).or(code.long)).is_none_or(|code| GOOD.contains(&code))
+        quality
+            .and_then(|(_, code)| code.int.map(u64::from).or(code.long))
+            .is_none_or(|code| GOOD.contains(&code))
     }
 }
 
