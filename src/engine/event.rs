@@ -16,7 +16,7 @@ pub enum Event {
         /// The kinds of alarm that this change raised.
         raised: Vec<AlarmKind>,
     },
-    /// An asset got its first model: a good moment to save it.
+    /// An asset got its first model, or learned a new state: a good moment to save it.
     LearningFinished(Name),
     /// An asset is gone, by command or to make room: delete what is stored or retained of it.
     AssetForgotten(Name),
@@ -77,6 +77,36 @@ pub struct Contribution {
 pub enum Evidence {
     /// A value is outside its usual range.
     Value,
+    /// A tag's running mean is outside its usual range.
+    Level,
+    /// A tag has jumped.
+    Step,
+    /// A tag fluctuates more than usual, or less.
+    Activity,
+    /// A two-state tag has stayed in one state for longer than usual.
+    Dwell,
+    /// A tag is unusual for the time of day.
+    TimeOfDay,
+    /// A tag stays away from the nearest known operating mode.
+    Mode,
+    /// A tag departs from what the other tags predict.
+    Relation,
+    /// The tags are unusual taken together.
+    Joint,
+    /// The forest isolates the readings quickly.
+    Forest,
+    /// A detector that settings add finds the readings strange.
+    Detector,
+    /// A value is outside the hard limits in the settings.
+    Limit,
+    /// A tag has crept away from its healthy baseline.
+    Baseline,
+    /// A tag that always varied repeats one value.
+    Frozen,
+    /// A tag has stopped arriving.
+    Missing,
+    /// A tag shows an error code in place of a measurement.
+    Impossible,
     /// The asset has stopped sending.
     Silent,
 }

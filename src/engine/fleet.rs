@@ -1,106 +1,239 @@
-//! The table of assets. The method bodies are yet to be written; the signatures are fixed.
-#![allow(unused_variables, dead_code)]
+//! The table of assets, and what concerns many of them at once.
 
 use std::sync::Arc;
 
-use super::*;
+use indexmap::IndexMap;
 
-/// Training to do, on any thread. `Send + 'static`.
-pub struct Job;
-impl Job {
-    /// Trains the model: about a millisecond for 8 tags.
-    pub fn run(self) -> Trained {
-        Trained
-    }
+use super::asset::silence::{Presence, SHORTEST};
+use super::asset::{Asset, Outbox};
+use super::{
+    Command, CommandError, Detail, Detection, Event, Job, Limits, Name, Outage, Reading, Refusal,
+    RestoreError, Summary, Time, Trained, Verdict,
+};
+
+/// This many assets that fall silent together are one outage.
+const OUTAGE: usize = 10;
+/// When the table is full, an asset that never finished learning makes room after this many
+/// seconds of quiet. Assets with a model never do.
+const ABANDONED: f64 = 3_600.0;
+
+type SettingsByAsset = Box<dyn Fn(&str) -> Arc<Detection> + Send>;
+
+/// Every asset, with its learning and its alarms.
+///
+/// ```
+/// use isowatch::engine::{Engine, Limits, Reading, Tags, Time};
+///
+/// let mut engine = Engine::new(Limits::default(), |_| Default::default());
+/// let tags: Tags = ["temperature".into(), "vibration".into()].into();
+/// let mut send = |second: i64, values: [f64; 2]| {
+///     let time = Time::from_micros(second * 1_000_000);
+///     engine.handle_reading_inline(&Reading::new("pump", time, &tags, &values)).unwrap()
+/// };
+/// for second in 0..600 {
+///     send(second, [60.0 + (second as f64).sin(), 2.5 + (second as f64 * 1.7).cos()]);
+/// }
+/// let verdict = send(600, [60.0, 40.0]);
+/// assert!(verdict.alarm);
+/// assert_eq!(verdict.cause.as_deref(), Some("vibration"));
+/// ```
+pub struct Engine {
+    limits: Limits,
+    settings: SettingsByAsset,
+    assets: IndexMap<Name, Box<Asset>, foldhash::fast::RandomState>,
+    outage: Outage,
+    out: Outbox,
 }
-/// A finished job. `Send + 'static`.
-pub struct Trained;
-
-/// Saved bytes that cannot be read.
-#[derive(Debug, thiserror::Error)]
-#[error("the saved state is damaged or from a newer release")]
-pub struct RestoreError;
-
-/// Every asset, with its learning and its alarms. `Send`.
-pub struct Engine;
 
 impl Engine {
     /// An engine that asks `settings` once for each asset, by name.
     pub fn new(limits: Limits, settings: impl Fn(&str) -> Arc<Detection> + Send + 'static) -> Self {
-        Self
+        Self {
+            limits,
+            settings: Box::new(settings),
+            assets: IndexMap::default(),
+            outage: Outage::default(),
+            out: Outbox::default(),
+        }
     }
+
     /// Scores a reading, then learns from it. Poll for events and jobs afterwards.
     pub fn handle_reading(&mut self, reading: &Reading<'_>) -> Result<Verdict, Refusal> {
-        Ok(Verdict::default())
+        if let Some(asset) = self.assets.get_mut(reading.asset) {
+            return asset.handle_reading(reading, self.limits.tags, &mut self.out);
+        }
+        if self.assets.len() >= self.limits.assets {
+            return Err(Refusal::TooManyAssets);
+        }
+        let mut asset = self.create(reading.asset);
+        let verdict = asset.handle_reading(reading, self.limits.tags, &mut self.out)?;
+        self.assets.insert(asset.name.clone(), asset);
+        Ok(verdict)
     }
-    /// Like `handle_reading`, but runs any training on this thread: never `AwaitingModel`.
+
+    fn create(&self, name: &str) -> Box<Asset> {
+        Box::new(Asset::new(name.into(), (self.settings)(name), self.assets.len() as u64))
+    }
+
+    /// Like [`Self::handle_reading`], but runs any training on this thread, so that no reading waits.
     pub fn handle_reading_inline(&mut self, reading: &Reading<'_>) -> Result<Verdict, Refusal> {
-        Ok(Verdict::default())
+        self.run_jobs();
+        let verdict = self.handle_reading(reading);
+        self.run_jobs();
+        verdict
     }
+
+    fn run_jobs(&mut self) {
+        while let Some(job) = self.poll_job() {
+            self.handle_model(job.run());
+        }
+    }
+
     /// Takes a finished job.
-    pub fn handle_model(&mut self, trained: Trained) {}
+    pub fn handle_model(&mut self, trained: Trained) {
+        if let Some(asset) = self.assets.get_mut(&trained.asset) {
+            asset.handle_model(trained, &mut self.out);
+        }
+    }
+
     /// Looks for silent assets and ends shelving. Call it about once a second, and only while
     /// readings can arrive without delay.
-    pub fn handle_tick(&mut self, now: Time) {}
+    pub fn handle_tick(&mut self, now: Time) {
+        self.look_for_silence(now);
+        self.assets.values_mut().for_each(|asset| asset.finish_tick(now, &mut self.out));
+        if self.assets.len() >= self.limits.assets {
+            self.assets.retain(|name, asset| {
+                let quiet = now.seconds_since(asset.silence.quiet_since());
+                let overdue =
+                    asset.silence.presence != Presence::Sending || asset.patience().is_infinite();
+                let abandoned = asset.is_learning() && overdue && quiet > ABANDONED;
+                self.out.events.extend(abandoned.then(|| Event::AssetForgotten(name.clone())));
+                !abandoned
+            });
+        }
+        let in_outage = || {
+            self.assets
+                .values()
+                .filter(|asset| asset.silence.presence == Presence::InOutage)
+                .map(|asset| &asset.name)
+        };
+        if !in_outage().eq(&self.outage.assets) {
+            self.outage = Outage { time: now, assets: in_outage().cloned().collect() };
+            self.out.events.push_back(Event::OutageChanged(self.outage.clone()));
+        }
+    }
+
+    fn look_for_silence(&mut self, now: Time) {
+        let quiet = |asset: &Asset| now.seconds_since(asset.silence.quiet_since());
+        let due = |asset: &Asset| {
+            asset.silence.presence == Presence::Sending && quiet(asset) > asset.patience()
+        };
+        if !self.assets.values().any(|asset| due(asset)) {
+            return;
+        }
+        // Assets have rhythms of their own, so those that stopped together come due one by one.
+        let overdue = self.assets.values().filter(|asset| quiet(asset) > 0.5 * asset.patience());
+        let mut stopped: Vec<_> = overdue.map(|asset| quiet(asset)).collect();
+        stopped.sort_by(f64::total_cmp);
+        for asset in self.assets.values_mut().filter(|asset| due(asset)) {
+            let (quiet, slack) = (quiet(asset), SHORTEST.max(0.5 * asset.patience()));
+            let [from, to] = [quiet - slack, quiet + slack]
+                .map(|bound| stopped.partition_point(|&other| other < bound));
+            if to - from >= OUTAGE {
+                asset.silence.presence = Presence::InOutage;
+            } else {
+                asset.fall_silent(now);
+            }
+        }
+    }
+
     /// Starts every asset's silence afresh: readings could not arrive until `now`.
-    pub fn handle_reconnect(&mut self, now: Time) {}
-    /// Carries out a command. Save the asset afterwards to make it durable.
+    pub fn handle_reconnect(&mut self, now: Time) {
+        self.assets.values_mut().for_each(|asset| asset.silence.listen_from(now));
+    }
+
+    /// Carries out a command. Poll for events and jobs, and save the asset to make it durable.
     pub fn handle_command(
         &mut self,
         asset: &str,
         command: Command,
         now: Time,
     ) -> Result<(), CommandError> {
-        Err(CommandError::UnknownAsset)
+        if command == Command::Forget {
+            let (name, _) =
+                self.assets.shift_remove_entry(asset).ok_or(CommandError::UnknownAsset)?;
+            self.out.events.push_back(Event::AssetForgotten(name));
+            return Ok(());
+        }
+        self.assets.get_mut(asset).ok_or(CommandError::UnknownAsset)?.handle_command(
+            command,
+            now,
+            &mut self.out,
+        )
     }
+
     /// The next event.
     pub fn poll_event(&mut self) -> Option<Event> {
-        None
+        self.out.events.pop_front()
     }
+
     /// The next training job.
     pub fn poll_job(&mut self) -> Option<Job> {
-        None
+        self.out.jobs.pop_front()
     }
+
     /// The assets' names, in order of first appearance.
     pub fn assets(&self) -> impl Iterator<Item = &Name> {
-        [].iter()
+        self.assets.keys()
     }
+
     /// Whether there is an asset of this name.
     pub fn contains(&self, asset: &str) -> bool {
-        false
+        self.assets.contains_key(asset)
     }
-    /// Every asset at a glance; well under a microsecond each when it has no alarm.
+
+    /// Every asset at a glance.
     pub fn summaries(&self) -> impl Iterator<Item = Summary> {
-        [].into_iter()
+        self.assets.values().map(|asset| asset.summary())
     }
+
     /// One asset at a glance.
     pub fn summary(&self, asset: &str) -> Option<Summary> {
-        None
+        Some(self.assets.get(asset)?.summary())
     }
-    /// One asset with its last `readings` readings, as far as they are kept (some 1,000).
+
+    /// One asset with its last `readings` readings, of the 512 that its window holds.
     pub fn detail(&self, asset: &str, readings: usize) -> Option<Detail> {
-        None
+        Some(self.assets.get(asset)?.detail(readings))
     }
+
     /// The current outage.
     pub fn outage(&self) -> Outage {
-        Outage::default()
+        self.outage.clone()
     }
-    /// All of an asset as versioned bytes, about 100 KB for 8 tags. A job that is out is asked for
-    /// again on restoring, with the same result.
+
+    /// All of an asset as versioned bytes. A job that is out is asked for again on restoring, with
+    /// the same result.
     pub fn save(&self, asset: &str) -> Option<Vec<u8>> {
-        None
+        Some(self.assets.get(asset)?.save())
     }
+
     /// Only an asset's alarms, as a few versioned bytes.
     pub fn save_alarms(&self, asset: &str) -> Option<Vec<u8>> {
-        None
+        Some(self.assets.get(asset)?.save_alarms())
     }
+
     /// Brings an asset back from the latest of each kind of saved bytes; either may be absent.
+    /// Poll for jobs afterwards.
     pub fn restore(
         &mut self,
         asset: &str,
         saved: Option<&[u8]>,
         alarms: Option<&[u8]>,
     ) -> Result<(), RestoreError> {
+        let mut asset = self.create(asset);
+        asset.restore(saved, alarms, &mut self.out)?;
+        self.assets.insert(asset.name.clone(), asset);
         Ok(())
     }
 }

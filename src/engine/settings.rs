@@ -3,6 +3,9 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use wildmatch::WildMatch;
+
+use super::Evidence;
 
 /// Bounds on the engine's tables.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -23,17 +26,32 @@ impl Default for Limits {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Detection {
-    /// Readings to learn from before scoring; by default it follows from the asset's rate.
+    /// Readings to learn from before scoring, at least 8. Unset, it is 300 readings and five
+    /// minutes, or 96 readings and a day.
     pub warmup: Option<u32>,
-    /// The false-alarm budget: at most one false alarm per asset in this long.
+    /// The false-alarm budget: at most one false alarm per asset in this long. At least a minute.
     #[serde(with = "humantime_serde")]
     pub false_alarm_every: Duration,
-    /// Flag on the forest's score alone, above this value, in place of the budget.
+    /// Flag on the forest's score alone, above this value from 0 to 1, in place of the budget.
     pub score_threshold: Option<f32>,
-    /// Flag on the forest's score alone, for this share of readings, in place of the budget.
+    /// Flag on the forest's score alone, for this share of readings up to 0.5, in place of the budget.
     pub contamination: Option<f32>,
+    /// The most normal readings between retrainings, at least 64. Young and slow assets retrain sooner.
+    pub retrain_every: u32,
+    /// Trees in the forest, 1 to 1,000. Each costs about 1 KB an asset.
+    pub trees: usize,
+    /// Readings that each tree is grown on, 8 to 1,024.
+    pub samples: usize,
     /// Seeds every random choice.
     pub seed: u64,
+    /// A numeric tag whose value gives the operating mode outright.
+    pub mode_tag: Option<String>,
+    /// Evidence that is not to raise alarms.
+    pub without: Vec<Evidence>,
+    /// Rules for single tags. Where several match a tag, later ones win.
+    pub tag: Vec<TagRule>,
+    /// Ratios of tags, watched as further tags.
+    pub ratio: Vec<Ratio>,
 }
 
 impl Default for Detection {
@@ -43,9 +61,58 @@ impl Default for Detection {
             false_alarm_every: Duration::from_secs(30 * 86_400),
             score_threshold: None,
             contamination: None,
+            retrain_every: 2_048,
+            trees: 64,
+            samples: 256,
             seed: 0,
+            mode_tag: None,
+            without: Vec::new(),
+            tag: Vec::new(),
+            ratio: Vec::new(),
         }
     }
+}
+
+/// What an engineer knows about a tag.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TagRule {
+    /// The tag's name, with `*` for any text and `?` for one character.
+    pub name: String,
+    /// Leave the tag out altogether.
+    pub ignore: Option<bool>,
+    /// Which way it must stray to matter.
+    pub direction: Option<Direction>,
+    /// How far it must be from its usual value to matter, in its own unit.
+    pub min_deviation: Option<f64>,
+    /// A hard limit: a lower value always raises an alarm, even while learning.
+    pub min: Option<f64>,
+    /// A hard limit: a higher value always raises an alarm, even while learning.
+    pub max: Option<f64>,
+}
+
+/// Which way a tag must stray to matter.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Direction {
+    /// Only above its usual value.
+    Up,
+    /// Only below it.
+    Down,
+    /// Either way.
+    Both,
+}
+
+/// One tag divided by another, such as power by flow.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Ratio {
+    /// The name of the new tag.
+    pub name: String,
+    /// The tag to divide.
+    pub of: String,
+    /// The tag to divide by. The ratio is missing while this is zero.
+    pub per: String,
 }
 
 /// A setting that is out of range.
@@ -61,9 +128,52 @@ pub struct InvalidSetting {
 impl Detection {
     /// Checks every setting's range.
     pub fn validate(&self) -> Result<(), InvalidSetting> {
-        if self.warmup.is_some_and(|readings| readings < 8) {
-            return Err(InvalidSetting { key: "warmup", rule: "must be at least 8" });
+        let require =
+            |holds: bool, key, rule| holds.then_some(()).ok_or(InvalidSetting { key, rule });
+        let within = |value: Option<f32>, most| value.is_none_or(|x| (0.0..=most).contains(&x));
+        require(self.warmup.is_none_or(|readings| readings >= 8), "warmup", "must be at least 8")?;
+        require(
+            self.false_alarm_every.as_secs() >= 60,
+            "false_alarm_every",
+            "must be at least 1m",
+        )?;
+        require(within(self.score_threshold, 1.0), "score_threshold", "must be from 0 to 1")?;
+        require(within(self.contamination, 0.5), "contamination", "must be from 0 to 0.5")?;
+        require(
+            self.score_threshold.and(self.contamination).is_none(),
+            "contamination",
+            "cannot be set together with score_threshold",
+        )?;
+        require(self.retrain_every >= 64, "retrain_every", "must be at least 64")?;
+        require((1..=1_000).contains(&self.trees), "trees", "must be from 1 to 1000")?;
+        require((8..=1_024).contains(&self.samples), "samples", "must be from 8 to 1024")?;
+        for rule in &self.tag {
+            require(
+                rule.min_deviation.is_none_or(|x| x >= 0.0),
+                "tag.min_deviation",
+                "must be 0 or more",
+            )?;
+            let (min, max) = (rule.min.unwrap_or(f64::MIN), rule.max.unwrap_or(f64::MAX));
+            require(min <= max, "tag.min", "must be a number no higher than max")?;
         }
-        Ok(())
+        let distinct = |ratio: &Ratio| ratio.name != ratio.of && ratio.name != ratio.per;
+        require(
+            self.ratio.iter().all(distinct),
+            "ratio.name",
+            "must differ from the tags that it divides",
+        )
+    }
+
+    /// All rules that match a tag, merged into one.
+    pub(super) fn rule_for(&self, tag: &str) -> TagRule {
+        let matching = self.tag.iter().filter(|rule| WildMatch::new(&rule.name).matches(tag));
+        matching.fold(TagRule::default(), |earlier, rule| TagRule {
+            name: String::new(),
+            ignore: rule.ignore.or(earlier.ignore),
+            direction: rule.direction.or(earlier.direction),
+            min_deviation: rule.min_deviation.or(earlier.min_deviation),
+            min: rule.min.or(earlier.min),
+            max: rule.max.or(earlier.max),
+        })
     }
 }

@@ -1,0 +1,170 @@
+//! One process alarm, from its first flagged reading until the machine is calm again.
+
+use serde::{Deserialize, Serialize};
+
+use super::clock::{DAY, HOUR, Lapse};
+use super::judge::{Judgement, leader};
+use crate::engine::Time;
+use crate::engine::model::history::Extremes;
+use crate::engine::model::lane::*;
+use crate::engine::model::limits::Limits;
+use crate::engine::model::views::Views;
+use crate::engine::model::{Memory, Model, Moment};
+
+/// The machine is calm below this severity.
+pub const CALM: f32 = 0.8;
+/// An alarm clears after at least this many calm readings and seconds.
+pub const CLEAR: (u64, f64) = (8, 5.0);
+/// A fault that has come back after a lull is given this many times its longest lull to do so again.
+const LULLS: f32 = 2.0;
+const HOLD_SHARE: f32 = 0.0;
+const HOLD_MIN: f32 = 8.0;
+/// But no alarm waits for more calm readings than this, unless they come within [`CLEAR`]'s seconds.
+const LONGEST_WAIT: f32 = 64.0;
+/// After this many readings, another tag that crosses a limit of its own is a further fault.
+const FURTHER: u64 = 32;
+
+/// Which tags a fault moves, and how: up, down, or in their liveliness.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Signature(Vec<[f32; 3]>);
+
+impl Signature {
+    /// The cosine of the angle between two signatures: 1 for the same fault at any size.
+    pub fn likeness(&self, other: &Self) -> f32 {
+        let dot = |a: &Self, b: &Self| {
+            a.0.as_flattened().iter().zip(b.0.as_flattened()).map(|(x, y)| x * y).sum::<f32>()
+        };
+        dot(self, other)
+            / (dot(self, self).sqrt() * dot(other, other).sqrt()).max(f32::MIN_POSITIVE)
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Episode {
+    pub start: Time,
+    pub length: Lapse,
+    calm: Lapse,
+    longest_lull: u64,
+    /// Views that are not held near their limits, and so show how far the fault really goes.
+    free: Views,
+    pub extremes: Vec<Extremes>,
+    /// Each channel's highest severity.
+    pub worst: Vec<Lane>,
+    pub signature: Signature,
+    /// The tags that have been the cause, the present one last.
+    causes: Vec<usize>,
+    /// The name of the confirmed fault that this is, or resembles.
+    pub fault: Option<String>,
+    /// Whether an operator has confirmed it.
+    pub confirmed: bool,
+}
+
+impl Episode {
+    /// Starts with the reading that `views` have just seen.
+    pub fn start(time: Time, views: &Views) -> Self {
+        Self {
+            start: time,
+            length: Lapse::default(),
+            calm: Lapse::default(),
+            longest_lull: 0,
+            free: views.clone(),
+            extremes: Vec::new(),
+            worst: Vec::new(),
+            signature: Signature::default(),
+            causes: Vec::new(),
+            fault: None,
+            confirmed: false,
+        }
+    }
+
+    /// Takes in a reading, the first included.
+    pub fn extend(
+        &mut self,
+        moment: &Moment,
+        judgement: &Judgement,
+        model: &Model,
+        memory: &Memory,
+    ) {
+        if self.length.readings > 0 {
+            model.view(&mut self.free, moment, memory, Limits::NONE);
+        }
+        self.length.add(moment.seconds);
+        if judgement.severity < CALM {
+            self.calm.add(moment.seconds);
+        } else {
+            self.longest_lull = self.longest_lull.max(std::mem::take(&mut self.calm).readings);
+        }
+        let lanes = self.free.lanes.len();
+        self.extremes.resize(lanes, Extremes::NONE);
+        self.worst.resize(lanes, [0.0; WIDTH]);
+        self.signature.0.resize(lanes - 1, [0.0; 3]);
+        for (index, (lane, severities)) in
+            self.free.lanes.iter().zip(&judgement.severities).enumerate()
+        {
+            self.extremes[index].add(lane);
+            for (channel, &severity) in severities.iter().enumerate().filter(|(_, s)| **s > CALM) {
+                self.worst[index][channel] = self.worst[index][channel].max(severity);
+                let way = match channel {
+                    _ if index == 0 => continue,
+                    ACTIVITY | DWELL => 2,
+                    _ => usize::from(!model.limits.gauge(index).is_high(channel, lane[channel])),
+                };
+                self.signature.0[index - 1][way] += severity.min(3.0);
+            }
+        }
+    }
+
+    /// The cause of a flagged reading, and whether it is news.
+    pub fn cause(&mut self, judgement: &Judgement, weights: &[f32]) -> (usize, bool) {
+        let leader = leader(weights);
+        let Some(&present) = self.causes.last() else {
+            self.causes.push(leader);
+            return (leader, true);
+        };
+        // Each tag gets one turn, or tags that fail together would take turns for ever.
+        let is_news = |&tag: &usize| {
+            let own =
+                judgement.severities[1 + tag][VALUE].max(judgement.severities[1 + tag][LEVEL]);
+            let further = own > 1.0 && self.length.readings > FURTHER;
+            (further || tag == leader && weights[tag] > 2.0 * weights[present].max(1.0))
+                && !self.causes.contains(&tag)
+        };
+        match (0..weights.len()).filter(is_news).max_by(|&a, &b| weights[a].total_cmp(&weights[b]))
+        {
+            Some(tag) => {
+                self.causes.push(tag);
+                (tag, true)
+            }
+            None => (if weights[present] > 1.0 { present } else { leader }, false),
+        }
+    }
+
+    /// The tag that the alarm names.
+    pub fn present_cause(&self) -> usize {
+        self.causes.last().copied().unwrap_or(0)
+    }
+
+    pub fn is_over(&self) -> bool {
+        let wait = (LULLS * self.longest_lull as f32)
+            .max(HOLD_SHARE * (self.length.readings - self.calm.readings) as f32)
+            .min(LONGEST_WAIT)
+            .max(HOLD_MIN) as u64;
+        self.calm.reaches(wait, CLEAR.1)
+    }
+
+    /// Whether this has gone on so long that it is the machine's state now, and the model should
+    /// adapt to it. A young asset has most of its states still to show, so it waits less.
+    pub fn is_lasting(&self, age: f64) -> bool {
+        let long = self.length.reaches(1_000, (age / 6.0).clamp(HOUR, DAY))
+            || self.length.reaches(48, 2.0 * DAY);
+        long && self.calm.readings == 0 && self.fault.is_none()
+    }
+
+    /// Whether no channel went far beyond its limit, as when a healthy tail is longer than thought.
+    pub fn is_marginal(&self) -> bool {
+        self.worst.iter().all(|lane| strongest(lane) < MARGINAL)
+            && self.length.readings < MARGINAL_LENGTH as u64
+    }
+}
+const MARGINAL: f32 = 1.4;
+const MARGINAL_LENGTH: f32 = 64.0;

@@ -1,0 +1,172 @@
+//! Past process alarms and what operators said of them.
+//!
+//! An alarm's readings are not learned, so something else must keep a machine's harmless habits
+//! from raising alarms for ever. What was called false, and what has happened on three separate
+//! days of a month without anyone confirming it, is tolerated from then on.
+
+use serde::{Deserialize, Serialize};
+
+use super::clock::DAY;
+use super::episode::{CALM, Episode, Signature};
+use crate::engine::model::history::{Extremes, HORIZON};
+use crate::engine::model::lane::WIDTH;
+use crate::engine::{Feedback, Time};
+
+/// What happens on this many separate days is a habit.
+const HABIT: usize = 3;
+/// Signatures this alike are the same fault.
+const ALIKE: f32 = 0.8;
+/// The most judged alarms that are kept; the oldest go first.
+const MOST_JUDGED: usize = 64;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Opinion {
+    FalseAlarm,
+    Fault(String),
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Entry {
+    start: Time,
+    end: Time,
+    /// The day of the asset's life on which it ended.
+    day: u32,
+    /// The lanes that came near their limits, and how far their channels went.
+    reached: Vec<(usize, Extremes)>,
+    pub signature: Signature,
+    /// Whether it lasted until the model adapted.
+    pub lasting: bool,
+    /// Whether it resembled a confirmed fault.
+    suspect: bool,
+    pub opinion: Option<Opinion>,
+}
+
+impl Entry {
+    fn is_open_question(&self) -> bool {
+        self.opinion.is_none() && !self.lasting && !self.suspect
+    }
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Journal(Vec<Entry>);
+
+impl Journal {
+    /// Records an episode that ends at the asset's `age` in seconds.
+    pub fn record(&mut self, episode: &Episode, end: Time, age: f64, lasting: bool) {
+        let day = (age / DAY) as u32;
+        // Operators judge the latest alarm only, so the rest of a day's can share one entry.
+        if let [.., earlier, latest] = &mut self.0[..]
+            && earlier.day == latest.day
+            && earlier.is_open_question()
+            && latest.is_open_question()
+        {
+            for (lane, extremes) in latest.reached.drain(..) {
+                match earlier.reached.iter_mut().find(|(known, _)| *known == lane) {
+                    Some((_, known)) => _ = known.merge(&extremes),
+                    None => earlier.reached.push((lane, extremes)),
+                }
+            }
+            self.0.pop();
+        }
+        self.0
+            .retain(|entry| entry.opinion.is_some() || f64::from(day - entry.day) * DAY <= HORIZON);
+        if self.0.len() >= 4 * MOST_JUDGED
+            || self.0.iter().filter(|entry| entry.opinion.is_some()).count() > MOST_JUDGED
+        {
+            self.0.remove(0);
+        }
+        let mut reached = Vec::new();
+        for (lane, (worst, &(mut extremes))) in
+            episode.worst.iter().zip(&episode.extremes).enumerate()
+        {
+            for channel in (0..WIDTH).filter(|&channel| worst[channel] <= CALM) {
+                extremes.sides.iter_mut().for_each(|side| side[channel] = f32::NEG_INFINITY);
+            }
+            reached
+                .extend(worst.iter().any(|&severity| severity > CALM).then_some((lane, extremes)));
+        }
+        let opinion = episode.fault.clone().filter(|_| episode.confirmed).map(Opinion::Fault);
+        let (signature, suspect) = (episode.signature.clone(), episode.fault.is_some());
+        self.0.push(Entry {
+            start: episode.start,
+            end,
+            day,
+            reached,
+            signature,
+            lasting,
+            suspect,
+            opinion,
+        });
+    }
+
+    pub fn latest(&mut self) -> Option<&mut Entry> {
+        self.0.last_mut()
+    }
+
+    /// How far each channel may go, for all that history says.
+    pub fn tolerated(&self, lanes: usize) -> Vec<Extremes> {
+        let mut tolerated = vec![Extremes::NONE; if self.0.is_empty() { 0 } else { lanes }];
+        // For each lane, the extremes of its furthest days, furthest first.
+        let mut furthest = vec![[Extremes::NONE; HABIT]; tolerated.len()];
+        for day in self.0.chunk_by(|a, b| a.day == b.day) {
+            let mut today = vec![Extremes::NONE; lanes];
+            for entry in day {
+                let into = match entry.opinion {
+                    Some(Opinion::FalseAlarm) => &mut tolerated,
+                    _ if entry.is_open_question() => &mut today,
+                    _ => continue,
+                };
+                entry.reached.iter().for_each(|(lane, extremes)| _ = into[*lane].merge(extremes));
+            }
+            for (ranks, mut extremes) in furthest.iter_mut().zip(today) {
+                ranks.iter_mut().for_each(|rank| extremes = rank.merge(&extremes));
+            }
+        }
+        tolerated
+            .iter_mut()
+            .zip(&furthest)
+            .for_each(|(all, ranks)| _ = all.merge(&ranks[HABIT - 1]));
+        tolerated
+    }
+
+    /// The confirmed fault that a signature is most like, if it is like any.
+    pub fn resembles(&self, signature: &Signature) -> Option<&str> {
+        let faults = self.0.iter().filter_map(|entry| match &entry.opinion {
+            Some(Opinion::Fault(name)) => Some((entry.signature.likeness(signature), &**name)),
+            _ => None,
+        });
+        faults
+            .filter(|(likeness, _)| *likeness >= ALIKE)
+            .max_by(|a, b| a.0.total_cmp(&b.0))
+            .map(|(_, name)| name)
+    }
+
+    /// Whether a lasting state has come often enough to be one of the machine's modes.
+    pub fn is_habit(&self, signature: &Signature) -> bool {
+        let alike = |entry: &&Entry| entry.lasting && entry.signature.likeness(signature) >= ALIKE;
+        self.0.iter().filter(alike).count() >= HABIT
+    }
+
+    /// Forgets what a tag's channels reached, which has lost its meaning.
+    pub fn forget(&mut self, tag: usize) {
+        self.0.iter_mut().for_each(|entry| entry.reached.retain(|(lane, _)| *lane != 1 + tag));
+    }
+
+    /// Keeps only what operators said, for an asset that learns afresh.
+    pub fn restart(&mut self) {
+        self.0.retain(|entry| entry.opinion.is_some());
+        self.0
+            .iter_mut()
+            .for_each(|entry| (entry.day, entry.lasting, entry.reached) = (0, false, Vec::new()));
+    }
+
+    pub fn feedback(&self) -> impl Iterator<Item = Feedback> {
+        self.0.iter().filter_map(|entry| {
+            let fault = match entry.opinion.as_ref()? {
+                Opinion::FalseAlarm => None,
+                Opinion::Fault(name) => Some(name.clone()),
+            };
+            Some(Feedback { start: entry.start, end: entry.end, fault })
+        })
+    }
+}

@@ -1,0 +1,240 @@
+//! What an asset learns and when: its warm-up, its normal readings, and states that have come to stay.
+
+use std::sync::Arc;
+
+use super::baseline::{Baseline, PIN_AFTER};
+use super::clock::DAY;
+use super::departure::Departure;
+use super::episode::Episode;
+use super::training::Trained;
+use super::{Asset, Outbox, window};
+use crate::engine::model::Moment;
+use crate::engine::model::history::BLOCK;
+use crate::engine::model::job::Input;
+use crate::engine::model::limits::Limits;
+use crate::engine::{AlarmKind, Event, Time};
+
+/// The default warm-up ends after either of these readings and seconds: enough of both for a fast
+/// asset, and within its first week for one that sends once an hour.
+const WARM_UPS: [(u64, f64); 2] = [(300, 300.0), (96, DAY)];
+/// For this many seconds, a week and a day, an asset is still showing its modes: a lasting state
+/// that it returns from by itself is one of them.
+const YOUTH: f64 = 8.0 * DAY;
+/// The fewest readings that are learned in a lesson after the first.
+const SHORTEST_LESSON: usize = 64;
+
+/// Why a model is asked for.
+pub(super) enum Occasion {
+    /// It is time.
+    Routine,
+    /// What is normal has changed, and the next reading is to be judged by that.
+    Change,
+    /// Likewise, with this many of the latest readings to be learned first.
+    Lesson(usize),
+}
+
+impl Asset {
+    /// How far the warm-up has come, from 0 to 1.
+    pub(super) fn warm_up_progress(&self) -> f32 {
+        let age = self.clock.age;
+        let share = |(readings, seconds): (u64, f64)| {
+            (age.readings as f64 / readings as f64).min(age.seconds / seconds)
+        };
+        let progress = match self.settings.warmup {
+            Some(readings) => age.readings as f64 / f64::from(readings),
+            None => WARM_UPS.map(share).into_iter().fold(0.0, f64::max),
+        };
+        if progress < 1.0 { (progress as f32).min(0.999) } else { 1.0 }
+    }
+
+    /// Learns what there is to learn from a reading that has been judged.
+    pub(super) fn learn(&mut self, moment: &Moment, out: &mut Outbox) {
+        let readings = self.clock.age.readings;
+        if !self.warm {
+            self.warm_up(moment, out);
+        } else {
+            let age = self.clock.age.seconds;
+            if let Some(episode) = self.episode.take_if(|episode| episode.is_over()) {
+                self.conclude(&episode, moment.time);
+            } else if let Some(episode) = self.episode.take_if(|episode| episode.is_lasting(age)) {
+                self.depart(&episode, moment.time, out);
+            } else if self.is_normal() {
+                self.remember(moment);
+                if self.departure.is_none() {
+                    self.watch_baseline(moment);
+                }
+            }
+            if let Some(departure) = self.departure.take_if(|departure| departure.follow(moment)) {
+                self.come_back(*departure, moment.time, out);
+            }
+        }
+        if self.model.is_some()
+            && self.training.is_idle()
+            && self.training.progress(readings, &self.settings) >= 1.0
+        {
+            self.train(Occasion::Routine, out);
+        }
+        self.take_over(out);
+    }
+
+    fn is_normal(&self) -> bool {
+        // A fixed threshold flags part of what is normal. Leaving that out would trim the tails,
+        // so that flags breed flags.
+        let by_score = self.model.as_ref().is_some_and(|model| model.threshold.is_some());
+        self.breach.is_none()
+            && (self.episode.is_none() || by_score && self.judgement.calibrated <= 1.0)
+    }
+
+    fn remember(&mut self, moment: &Moment) {
+        self.memory.learn(moment, &self.views, self.clock.interval());
+        self.training.note_learned(moment.seconds);
+    }
+
+    fn warm_up(&mut self, moment: &Moment, out: &mut Outbox) {
+        self.warm = self.warm_up_progress() >= 1.0 && self.window.stamps.len() >= 8;
+        if let Some(model) = &self.model {
+            model.view(&mut self.views, moment, &self.memory, Limits::NONE);
+            self.remember(moment);
+            if self.warm {
+                self.train(Occasion::Change, out);
+            }
+        } else if self.warm || self.window.stamps.len() == window::CAPACITY {
+            self.train(Occasion::Lesson(window::CAPACITY), out);
+        }
+    }
+
+    /// Ends an episode that has calmed down.
+    fn conclude(&mut self, episode: &Episode, time: Time) {
+        if episode.is_marginal() && episode.fault.is_none() {
+            self.memory.allow(&episode.extremes);
+        }
+        self.journal.record(episode, time, self.clock.age.seconds, false);
+        if self.breach.is_none() {
+            self.alarms.clear(AlarmKind::Process, time);
+        }
+    }
+
+    /// Adapts to an episode that has come to stay. Its process alarm becomes a drift alarm.
+    fn depart(&mut self, episode: &Episode, time: Time, out: &mut Outbox) {
+        let Some(model) = self.model.clone() else { return };
+        match &mut self.departure {
+            Some(departure) => departure.deepen(episode),
+            None => {
+                let departure =
+                    Departure::new(model, self.memory.clone(), self.views.clone(), episode);
+                self.departure = Some(Box::new(departure));
+            }
+        }
+        let mut explanation = self
+            .alarms
+            .get(AlarmKind::Process)
+            .map(|alarm| alarm.explanation.clone())
+            .unwrap_or_default();
+        explanation.summary = format!("a lasting change: {}", explanation.summary);
+        let cause = self.tags.all[episode.present_cause()].name.clone();
+        self.alarms.set(AlarmKind::Drift, Some(cause), explanation, time);
+        self.absorb(episode, time, true, out);
+    }
+
+    /// Ends an episode by learning its readings.
+    pub(super) fn absorb(
+        &mut self,
+        episode: &Episode,
+        time: Time,
+        lasting: bool,
+        out: &mut Outbox,
+    ) {
+        self.journal.record(episode, time, self.clock.age.seconds, lasting);
+        if self.breach.is_none() {
+            self.alarms.clear(AlarmKind::Process, time);
+        }
+        let with_run_up = (episode.length.readings as usize).saturating_add(2 * BLOCK as usize);
+        self.train(Occasion::Lesson(with_run_up.max(SHORTEST_LESSON)), out);
+    }
+
+    /// Ends a departure. Either it was one of the machine's modes, or it was a fault and is unlearned.
+    fn come_back(&mut self, departure: Departure, time: Time, out: &mut Outbox) {
+        let habit = self.clock.age.seconds < YOUTH || self.journal.is_habit(&departure.signature);
+        if habit && !departure.confirmed {
+            if let (Some(baseline), Some(model)) = (&mut self.baseline, &self.model) {
+                baseline.adopt(model);
+            }
+            out.events.push_back(Event::LearningFinished(self.name.clone()));
+        } else {
+            (self.memory, self.views, self.episode) = (departure.memory, departure.views, None);
+            self.train(Occasion::Change, out);
+        }
+        if self.baseline.as_ref().is_none_or(|baseline| baseline.cause.is_none()) {
+            self.alarms.clear(AlarmKind::Drift, time);
+        }
+    }
+
+    /// Asks for a new model.
+    pub(super) fn train(&mut self, mut occasion: Occasion, out: &mut Outbox) {
+        let interval = self.clock.interval();
+        self.window.values.widen(self.tags.all.len());
+        // During an alarm, a tag that keeps rising is more likely the fault than a counter.
+        if self.episode.is_none() {
+            for tag in self.tags.review(&mut self.window, interval) {
+                self.memory.forget(tag);
+                self.journal.forget(tag);
+                self.departure.iter_mut().for_each(|departure| departure.forget(tag));
+                self.baseline = None;
+                occasion = Occasion::Lesson(window::CAPACITY);
+            }
+        }
+        if self.model.as_ref().is_some_and(|model| model.context.modes.tags() < self.tags.all.len())
+        {
+            self.memory.forget_whole();
+        }
+        let tolerated = self.journal.tolerated(1 + self.tags.all.len());
+        self.baseline.iter_mut().for_each(|baseline| baseline.tolerate(&tolerated));
+        let input = Input {
+            memory: self.memory.clone(),
+            lesson: if let Occasion::Lesson(readings) = occasion {
+                Some(self.window.lesson(readings))
+            } else {
+                None
+            },
+            hints: self.tags.hints(&self.settings, interval),
+            tolerated,
+            generation: self.training.generation,
+        };
+        self.training.request(
+            input,
+            self.clock.age.readings,
+            !matches!(occasion, Occasion::Routine),
+        );
+        out.jobs.extend(self.training.job(&self.name, &self.settings));
+    }
+
+    pub fn handle_model(&mut self, trained: Trained, out: &mut Outbox) {
+        self.training.receive(trained);
+        self.take_over(out);
+    }
+
+    /// Lets the next model take over, if it is back and due.
+    fn take_over(&mut self, out: &mut Outbox) {
+        let Some((output, urgent)) = self.training.take_due(self.clock.age.readings) else {
+            return;
+        };
+        if let Some((memory, views)) = output.taught {
+            (self.memory, self.views) = (memory, views);
+        }
+        let healthy = self.warm
+            && self.departure.is_none()
+            && self.clock.age.reaches(PIN_AFTER.0, PIN_AFTER.1);
+        let outgrown = |baseline: &Baseline| {
+            baseline.cause.is_none()
+                && baseline.age.reaches(PIN_AFTER.0, PIN_AFTER.1)
+                && baseline.is_partial(&output.model)
+        };
+        if healthy && self.baseline.as_ref().is_none_or(outgrown) {
+            self.baseline = Some(Baseline::pin(&output.model));
+        }
+        (self.model, self.model_since) = (Some(Arc::new(output.model)), self.clock.age.seconds);
+        if urgent && self.warm {
+            out.events.push_back(Event::LearningFinished(self.name.clone()));
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! Operators' commands.
+
+use super::journal::Opinion;
+use super::learning::Occasion;
+use super::silence::Presence;
+use super::{Asset, Outbox};
+use crate::engine::{AlarmKind, Command, CommandError, Time};
+
+impl Asset {
+    /// Carries out any command but `Forget`, which is the engine's.
+    pub fn handle_command(
+        &mut self,
+        command: Command,
+        now: Time,
+        out: &mut Outbox,
+    ) -> Result<(), CommandError> {
+        match command {
+            Command::Acknowledge => {
+                self.alarms.acknowledge(now).then_some(()).ok_or(CommandError::NoAlarm)?
+            }
+            Command::Shelve(duration) => {
+                self.alarms.shelve((!duration.is_zero()).then(|| now + duration), now)
+            }
+            Command::Relearn | Command::Forget => self.relearn(now),
+            _ if !self.is_scoring() => return Err(CommandError::StillLearning),
+            Command::Accept => self.accept(now, out),
+            Command::FalseAlarm => self.call_false(now, out)?,
+            Command::Confirm(fault) => self.confirm(fault, now)?,
+        }
+        out.events.extend(self.alarms.report(&self.name));
+        Ok(())
+    }
+
+    /// Ends shelving that is due, and reports what a tick has changed.
+    pub fn finish_tick(&mut self, now: Time, out: &mut Outbox) {
+        self.alarms.end_shelving_if_due(now);
+        out.events.extend(self.alarms.report(&self.name));
+    }
+
+    fn accept(&mut self, now: Time, out: &mut Outbox) {
+        self.alarms.end_grace();
+        self.tags.all.iter_mut().for_each(|tag| tag.sensor.accept());
+        if self.silence.presence == Presence::Silent {
+            self.silence.presence = Presence::Excused;
+        }
+        self.show_sensors(now);
+        (self.departure, self.baseline) = (None, None);
+        self.alarms.clear(AlarmKind::Drift, now);
+        match self.episode.take() {
+            Some(episode) => self.absorb(&episode, self.clock.newest, true, out),
+            None => self.retrain(out),
+        }
+        if self.breach.is_none() {
+            self.alarms.clear(AlarmKind::Process, now);
+        }
+    }
+
+    fn call_false(&mut self, now: Time, out: &mut Outbox) -> Result<(), CommandError> {
+        self.alarms.end_grace();
+        if let Some(episode) = self.episode.take() {
+            self.absorb(&episode, self.clock.newest, false, out);
+        } else if self.alarms.newest().is_some_and(|alarm| alarm.kind != AlarmKind::Process) {
+            let departed = self.departure.is_some();
+            self.accept(now, out);
+            if !departed {
+                return Ok(());
+            }
+        }
+        self.journal.latest().ok_or(CommandError::NoAlarm)?.opinion = Some(Opinion::FalseAlarm);
+        self.retrain(out);
+        Ok(())
+    }
+
+    fn confirm(&mut self, fault: String, now: Time) -> Result<(), CommandError> {
+        if let Some(episode) = &mut self.episode {
+            self.alarms.liken(AlarmKind::Process, &fault, now);
+            (episode.fault, episode.confirmed) = (Some(fault), true);
+            return Ok(());
+        }
+        let entry = self.journal.latest().ok_or(CommandError::NoAlarm)?;
+        if let Some(departure) = self.departure.as_mut().filter(|_| entry.lasting) {
+            departure.confirmed = true;
+            self.alarms.liken(AlarmKind::Drift, &fault, now);
+        }
+        entry.opinion = Some(Opinion::Fault(fault));
+        Ok(())
+    }
+
+    /// Asks for a model that knows what has just changed, keeping any lesson that is pending.
+    pub(super) fn retrain(&mut self, out: &mut Outbox) {
+        self.train(self.training.pending_lesson().map_or(Occasion::Change, Occasion::Lesson), out);
+    }
+
+    fn relearn(&mut self, now: Time) {
+        let mut old = std::mem::take(self);
+        old.journal.restart();
+        old.alarms.end_grace();
+        for kind in [AlarmKind::Process, AlarmKind::Sensor, AlarmKind::Drift] {
+            old.alarms.clear(kind, now);
+        }
+        old.tags.restart();
+        let Self { name, settings, silence, tags, journal, alarms, training, .. } = old;
+        *self = Self {
+            name,
+            settings,
+            silence,
+            tags,
+            journal,
+            alarms,
+            training: training.restart(),
+            ..Self::default()
+        };
+    }
+}

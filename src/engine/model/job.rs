@@ -1,0 +1,126 @@
+//! Training: from an asset's memory to its next model.
+
+use serde::{Deserialize, Serialize};
+
+use super::history::Extremes;
+use super::lane::FEATURES;
+use super::limits::Limits;
+use super::modes::{Modes, sorted};
+use super::nature::Hint;
+use super::relations::Relations;
+use super::rows::Rows;
+use super::views::Views;
+use super::{Context, Memory, Model, Moment, Nature};
+use crate::engine::{Detection, Time};
+use crate::forest::{Forest, Params};
+
+/// Readings that are learned all at once are judged in this many parts, each by a model that has
+/// not seen it: a model finds its own training readings too usual, and limits would be too tight.
+const FOLDS: f32 = 5.0;
+/// How many quantiles of the training scores a model keeps.
+pub const QUANTILES: usize = 32;
+
+/// Readings to learn all at once: an asset's first, or those of a state that is now taken as normal.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Lesson {
+    /// Each reading's time, and its seconds since the one before.
+    pub times: Vec<(Time, f32)>,
+    pub values: Rows,
+}
+
+impl Lesson {
+    fn moments(&self) -> impl Iterator<Item = Moment<'_>> {
+        let readings = self.times.iter().zip(self.values.iter());
+        readings.map(|(&(time, seconds), values)| Moment { time, seconds, values })
+    }
+}
+
+/// All that a job depends on, apart from settings.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Input {
+    pub memory: Memory,
+    pub lesson: Option<Lesson>,
+    pub hints: Vec<Hint>,
+    /// What past alarms have shown to be normal.
+    pub tolerated: Vec<Extremes>,
+    pub generation: u64,
+}
+
+/// What a job makes.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Output {
+    pub model: Model,
+    /// After a lesson: the memory that holds it, and the views at its end.
+    pub taught: Option<(Memory, Views)>,
+}
+
+impl Input {
+    pub fn train(&self, settings: &Detection) -> Output {
+        let seed = settings.seed ^ self.generation.wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let params = Params::new(settings.trees, settings.samples, seed).unwrap_or_default();
+        let (mut memory, mut features) = (self.memory.clone(), Rows::default());
+        memory.sample.widen(self.hints.len() * FEATURES);
+        memory.grains.resize(self.hints.len(), Default::default());
+        let earlier: Rows = memory.sample.iter().collect();
+        let mut rows = earlier.clone();
+        if let Some(lesson) = &self.lesson {
+            let mut views = Views::default();
+            for moment in lesson.moments() {
+                views.advance(&moment, &memory.daily, Limits::NONE);
+                memory.sample.push(&views.features, u64::MAX);
+                memory.feel(moment.values);
+                features.push(&views.features, lesson.times.len());
+            }
+            if earlier.len() > 0 {
+                memory.sample.imprint();
+            }
+            rows = memory.sample.iter().collect();
+        }
+        let forest = Forest::fit(rows.matrix(), &params).expect("a job has rows and tags");
+        let natures: Vec<_> =
+            memory.grains.iter().zip(&self.hints).map(|(grain, hint)| grain.nature(hint)).collect();
+        let context = Context::fit(&rows, &natures);
+        let views = self.lesson.as_ref().map(|lesson| {
+            let (mut views, mut moments) = (Views::default(), lesson.moments());
+            let fold = features.len().div_ceil(FOLDS as usize);
+            for start in (0..features.len()).step_by(fold) {
+                let others = features.iter().take(start).chain(features.iter().skip(start + fold));
+                let context = Context::fit(&earlier.iter().chain(others).collect(), &natures);
+                for moment in moments.by_ref().take(fold) {
+                    views.advance(&moment, &memory.daily, Limits::NONE);
+                    views.relate(moment.values, &context, &forest, Limits::NONE);
+                    memory.history.add(&views.lanes, moment.seconds);
+                    memory.daily.add(moment.time, moment.values);
+                }
+            }
+            memory.history.flush();
+            views
+        });
+
+        let limits =
+            Limits::calibrate(&memory.history, &natures, &context.modes, &self.tolerated, settings);
+        let lengths = sorted(forest.path_length_batch(rows.matrix()).into_iter());
+        let score_above = |share: f32| {
+            forest
+                .score_of(lengths[((share * lengths.len() as f32) as usize).min(lengths.len() - 1)])
+        };
+        let model = Model {
+            scores: (0..QUANTILES)
+                .map(|i| score_above(1.0 - (i as f32 + 0.5) / QUANTILES as f32))
+                .collect(),
+            usual_path_length: lengths[lengths.len() / 2],
+            threshold: settings.score_threshold.or(settings.contamination.map(score_above)),
+            context,
+            forest,
+            limits,
+        };
+        Output { model, taught: views.map(|views| (memory, views)) }
+    }
+}
+
+impl Context {
+    fn fit(features: &Rows, natures: &[Nature]) -> Self {
+        let modes = Modes::fit(features, natures);
+        Self { relations: Relations::fit(features, &modes, natures), modes }
+    }
+}
