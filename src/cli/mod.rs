@@ -5,12 +5,14 @@ mod command;
 mod completions;
 mod decode;
 mod demo;
+mod discover;
 mod evaluate;
 mod fit;
 mod generate;
 mod history;
 mod labels;
 mod logging;
+mod play;
 mod replay;
 mod run;
 mod score;
@@ -59,6 +61,8 @@ enum Command {
     Labels(labels::Args),
     Replay(replay::Args),
     Decode(decode::Args),
+    Play(play::Args),
+    Discover(discover::Args),
     CheckConfig(check_config::Args),
     Completions(completions::Args),
 }
@@ -78,6 +82,8 @@ impl Command {
             Self::Labels(args) => labels::run(args, global),
             Self::Replay(args) => replay::run(args, global),
             Self::Decode(args) => decode::run(args, global),
+            Self::Play(args) => play::run(args, global),
+            Self::Discover(args) => discover::run(args, global),
             Self::CheckConfig(args) => check_config::run(args, global),
             Self::Completions(args) => completions::run(args),
         }

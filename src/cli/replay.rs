@@ -1,16 +1,18 @@
 //! `isowatch replay`.
 
-use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
+use std::sync::atomic::Ordering;
 
 use anyhow::{Context, ensure};
 use jiff::tz::TimeZone;
 
 use super::Global;
+use super::workbench::create_report;
 use crate::config::Flags;
 use crate::engine::{Engine, Event};
 use crate::ingest::file::{FileOptions, Readings};
+use crate::offline::Progress;
 use crate::offline::replay::{Replay, VerdictWriter};
 use crate::plot::report::ReplayReport;
 use crate::state::Store;
@@ -53,20 +55,20 @@ pub fn run(args: Args, global: &Global) -> anyhow::Result<()> {
     let readings = Readings::open(&args.file, &args.options, &settings.ingest, limits)?
         .with_own_prefix(&settings.output.prefix);
     let mut store = args.state.map(Store::open).transpose()?;
-    let create = |path: &PathBuf| {
-        let is_input =
-            path.canonicalize().is_ok_and(|p| args.file.canonicalize().is_ok_and(|f| f == p));
-        ensure!(!is_input, "--report would overwrite the file that is replayed");
-        File::create(path).with_context(|| format!("cannot write {}", path.display()))
-    };
-    let mut page =
-        args.report.as_ref().map(create).transpose()?.map(|file| (file, ReplayReport::default()));
+    let mut page = create_report(args.report.as_ref(), &args.file)?.map(|file| (file, ReplayReport::default()));
 
     let mut replay = Replay::new(Engine::new(limits, settings.detection_by_asset()));
     let mut rows = Some(VerdictWriter::new(io::stdout().lock())?);
     let (mut tally, mut refusal) = (Tally::default(), None);
     let more_to_do = page.is_some() || store.is_some();
+    let mut bar = readings
+        .progress()
+        .map(|(size, read)| (Progress::on_terminal().start("Replaying", size), read));
+    bar.take_if(|_| io::stdout().is_terminal());
     let read = readings.for_each(|reading, _| {
+        if let Some((task, read)) = bar.as_ref().filter(|_| tally.readings % 1024 == 0) {
+            task.advance(read.swap(0, Ordering::Relaxed));
+        }
         let verdict = replay.handle_reading(reading, |event| {
             if let Event::AlarmsChanged { raised, .. } = event {
                 tally.alarms += raised.len();
@@ -91,11 +93,12 @@ pub fn run(args: Args, global: &Global) -> anyhow::Result<()> {
         }
         Ok(())
     });
+    drop(bar);
     let written = rows.map_or(Ok(()), VerdictWriter::finish);
     let (report, engine) = (read?, replay.finish());
 
     let mut log = io::stderr().lock();
-    writeln!(log, "{report}")?;
+    write!(log, "{report}")?;
     if let Some(why) = refusal {
         let hint = "raise `limits.tags` or `limits.assets`, or choose tags with --columns";
         ensure!(tally.readings > 0, "{why}: {hint}");

@@ -13,6 +13,7 @@ mod settings;
 mod text;
 pub mod topic;
 
+pub(crate) use decode::is_plausible;
 pub use intake::{Ingest, Rebirth, RestoreError};
 pub use message::{Message, Outcome, PassedOver, Rejection, Sample};
 pub use settings::{InvalidSettings, Mapping, Settings};

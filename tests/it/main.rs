@@ -7,6 +7,7 @@ mod config;
 mod demo;
 mod deploy;
 mod evaluate;
+mod ingest;
 mod page;
 mod score;
 mod service;

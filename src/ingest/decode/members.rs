@@ -15,6 +15,11 @@ const PLAUSIBLE: std::ops::Range<i64> = 1_009_843_200_000_000..4_294_967_296_000
 /// In seconds. A count that has grown into a plausible date is still this far from the present.
 const SYNCHRONISED: f64 = 86_400.0;
 
+/// Whether a message with this time would be believed.
+pub(crate) fn is_plausible(time: Time) -> bool {
+    PLAUSIBLE.contains(&time.micros())
+}
+
 /// Reads a message's times.
 #[derive(Clone, Copy)]
 pub(super) struct Clock<'a> {
@@ -26,7 +31,7 @@ pub(super) struct Clock<'a> {
 impl Clock<'_> {
     /// The time that a count since 1970 stands for, if it can be one.
     pub fn count(count: f64) -> Option<Time> {
-        stamp::epoch(count).filter(|time| PLAUSIBLE.contains(&time.micros()))
+        stamp::epoch(count).filter(|&time| is_plausible(time))
     }
 
     /// The time that a value gives, unless the arrival time is the better guess.
@@ -37,7 +42,7 @@ impl Clock<'_> {
         }
         let stamp = Stamp::parse(&text?, None).filter(|stamp| stamp.timed)?;
         let time = stamp.instant().or_else(|| Some(stamp.in_zone(self.zone?, Some(self.arrived))));
-        time.filter(|time| PLAUSIBLE.contains(&time.micros()))
+        time.filter(|&time| is_plausible(time))
     }
 
     /// Like `read`, for a key that is surely a time. Milliseconds since a device started look like
@@ -164,7 +169,8 @@ impl<'a> Members<'a> {
             Role::Labels => self.labels = Some(child),
             Role::Kind => self.kind = Some(child),
             Role::Radio => self.has_radio = true,
-            Role::Plain | Role::Attribute | Role::Packed | Role::Housekeeping => {}
+            Role::Errors if child.kind() != Kind::Object => return Role::Plain,
+            Role::Plain | Role::Errors | Role::Attribute | Role::Packed | Role::Housekeeping => {}
         }
         role
     }

@@ -21,6 +21,7 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use self::members::Clock;
+pub(crate) use self::members::is_plausible;
 use self::route::{Dialect, Route, Router};
 use self::rules::Rules;
 use self::senders::Senders;
@@ -130,7 +131,7 @@ impl Decoder {
             let text = unwrap_json(&text);
             let is_whole = route.dialect == Dialect::Plain && route.record.tag.is_empty();
             batch.style = match route.dialect {
-                Dialect::Changes => Style::Changes,
+                Dialect::Changes | Dialect::Kepware => Style::Changes,
                 Dialect::Radio | Dialect::AssetsAsKeys => Style::Record,
                 _ if is_whole => Style::Record,
                 _ => Style::Parts,

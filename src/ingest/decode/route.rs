@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use super::rules::Rules;
 use crate::ingest::PassedOver::{self, Command, Metadata};
-use crate::ingest::text::words::among;
+use crate::ingest::text::words::{Words, among};
 use crate::ingest::topic::{self, Captures, Pattern};
 
 /// Levels that make a topic a request, wherever they stand.
@@ -12,42 +12,24 @@ const COMMAND_LEVELS: &[&str] = &["set", "get", "cmd", "cmnd", "command", "comma
 /// Last levels that make a topic a request or its answer.
 const COMMAND_ENDINGS: &[&str] = &["request", "req", "response", "resp", "reply", "downlink"];
 /// Last levels of topics about the device itself.
+#[rustfmt::skip]
 const METADATA_ENDINGS: &[&str] = &[
-    "config",
-    "configuration",
-    "settings",
-    "meta",
-    "metadata",
-    "availability",
-    "online",
-    "lwt",
-    "connected",
-    "announce",
-    "debug",
-    "log",
-    "logs",
-    "info",
-    "heartbeat",
+    "config", "configuration", "settings", "meta", "metadata", "availability", "online", "lwt",
+    "connected", "announce", "debug", "log", "logs", "info", "heartbeat",
 ];
 /// Last levels that name a kind of traffic and no machine, so that many devices may share them.
+#[rustfmt::skip]
 const SHARED_ENDINGS: &[&str] = &[
-    "data",
-    "telemetry",
-    "events",
-    "event",
-    "sensors",
-    "readings",
-    "measurements",
-    "metrics",
-    "values",
-    "messages",
-    "json",
-    "up",
-    "uplink",
-    "upload",
-    "devices",
-    "machines",
-    "all",
+    "data", "telemetry", "events", "event", "sensors", "readings", "measurements", "metrics",
+    "values", "messages", "json", "up", "uplink", "upload", "devices", "machines", "all",
+];
+
+/// Words that show the second of two levels to be a tag.
+#[rustfmt::skip]
+const QUANTITIES: &[&str] = &[
+    "temperature", "temp", "humidity", "pressure", "vibration", "flow", "level", "speed", "rpm",
+    "current", "amps", "voltage", "power", "energy", "torque", "load", "weight", "position",
+    "frequency", "count", "state",
 ];
 
 /// Vendors' topics that carry no measurements.
@@ -92,6 +74,7 @@ const LAYOUTS: &[(&str, Dialect)] = &[
     ("$sparkplug/certificates/#", Dialect::Sparkplug),
     ("ie/m/#", Dialect::SiemensDictionary),
     ("ie/d/+/+/+/{asset}/dp/r/{asset}/#", Dialect::Siemens),
+    ("iotgateway/#", Dialect::Kepware),
     ("v1/gateway/telemetry", Dialect::AssetsAsKeys),
     ("v3/+/devices/{asset}/up", Dialect::Plain),
     ("application/+/device/{asset}/event/up", Dialect::Plain),
@@ -106,6 +89,7 @@ const LAYOUTS: &[(&str, Dialect)] = &[
     ("{asset...}/events/rpc", Dialect::Changes),
     ("homie/5/{asset}/{tag...}", Dialect::Plain),
     ("homie/{asset}/{tag...}", Dialect::Plain),
+    ("{asset...}/text_sensor/{tag}/state", Dialect::Silent),
     ("{asset...}/sensor/{tag}/state", Dialect::Plain),
     ("{asset...}/binary_sensor/{tag}/state", Dialect::Changes),
     ("{asset...}/switch/{tag}/state", Dialect::Changes),
@@ -130,6 +114,8 @@ pub(super) enum Dialect {
     AssetsAsKeys,
     /// rtl_433, which mixes the radio's figures with the sensor's.
     Radio,
+    /// Kepware's default topic, where keys are `channel.device.tag`.
+    Kepware,
     Siemens,
     SiemensDictionary,
     Sparkplug,
@@ -146,6 +132,8 @@ pub(super) struct Route {
     pub scalar: Captures,
     /// Whether the topic looks like one that several devices share.
     pub is_shared: bool,
+    /// Whether it reads like `plant/pump` and not like `pump/temperature`.
+    pub is_machine: bool,
     /// The mapping that applies.
     pub mapping: Option<usize>,
     /// Whether that mapping names the asset, which then stands.
@@ -193,6 +181,9 @@ impl Router {
         let scalar = Captures { asset: or(&record.asset, parent), tag: or(&record.tag, last) };
         let is_shared =
             record.asset.is_empty() && (!path.contains('/') || among(last, SHARED_ENDINGS));
+        let is_machine = record == Captures::default()
+            && path.matches('/').count() == 1
+            && !Words::of(last).has(QUANTITIES);
         record.asset = or(&record.asset, if record.tag.is_empty() { path } else { parent });
 
         // A mapping that spells out a level, or a whole topic, wants what is there.
@@ -216,6 +207,7 @@ impl Router {
             record,
             scalar,
             is_shared,
+            is_machine,
             mapping,
             is_mapped,
             counts_from_boot: Cell::new(false),

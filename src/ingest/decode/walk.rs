@@ -23,6 +23,9 @@ const MAX_CHANNELS: usize = 16;
 const KINDS_WITH_DATA: &[&str] =
     &["ua-data", "ua-keyframe", "ua-deltaframe", "NotifyStatus", "NotifyFullStatus"];
 
+/// Keys that tell samples apart where nothing else does.
+const LESSER_NAMES: &[&str] = &["label", "channel", "address", "register", "type", "kind"];
+
 pub(super) struct Walk<'a> {
     pub message: &'a Message<'a>,
     pub route: &'a Route,
@@ -275,17 +278,22 @@ impl Walk<'_> {
     }
 
     fn sample(&mut self, object: Json<'_>, base: usize, members: &Members<'_>, mut outer: Scope) {
-        let Route { scalar, is_shared, .. } = self.route;
+        let Route { scalar, is_shared, is_machine, .. } = self.route;
         let mut name = members
             .name
             .and_then(|(_, json)| json.name())
             .filter(|_| !outer.nested || outer.listed);
+        if name.is_none() && !outer.nested && (outer.listed || *is_shared) {
+            name = LESSER_NAMES.iter().find_map(|key| object.get(key)?.name());
+        }
         let is_alone = members.plain <= usize::from(members.has_t);
         let is_topics =
             |name: &Cow<'_, str>| !outer.listed && is_in_topic(name, self.message.topic);
         if !outer.nested && !outer.asset_fixed && is_alone && name.as_ref().is_none_or(is_topics) {
-            // The topic names it, unless that names no tag and the payload names the sender.
-            if !*is_shared || members.device.is_none() {
+            // The topic's last level names it, unless that level is the machine or says nothing.
+            if *is_machine || *is_shared && members.device.is_some() {
+                outer.path = self.batch.name("value");
+            } else {
                 (outer.asset, outer.path) =
                     (self.batch.name(&scalar.asset), self.batch.name(&scalar.tag));
             }
@@ -368,6 +376,13 @@ impl Walk<'_> {
                     self.any(child, Scope { nested: scope.nested || members.has_fields, ..scope });
                     false
                 }
+                Role::Errors => {
+                    for failed in child.children() {
+                        let inner = self.nest(scope, &failed.key());
+                        self.push(inner, None);
+                    }
+                    false
+                }
                 _ if members.has_envelope => false,
                 Role::Wrapper | Role::Labels => {
                     let is_list_of_words = child.children().all(|item| item.kind() == Kind::Text);
@@ -387,7 +402,10 @@ impl Walk<'_> {
                 _ => false,
             };
             if is_plain {
-                let inner = self.nest(scope, &child.key());
+                let key = child.key();
+                let is_item = self.route.dialect == Dialect::Kepware && !scope.nested;
+                let (device, tag) = if is_item { split_item(&key) } else { ("", &*key) };
+                let inner = Scope { asset: self.batch.join(scope.asset, device), ..self.nest(scope, tag) };
                 match members.times {
                     Some(times) if child.kind() == Kind::Array => self.series(times, child, inner),
                     _ => self.any(child, inner),

@@ -10,43 +10,12 @@ use crate::ingest::text::words::among;
 /// What programs write for no value, in any kind of column.
 const NOTHING: &[&str] = &["", "na", "n/a", "nan", "null", "#n/a", "<na>", "?", "\\n"];
 /// What historians and spreadsheets write in place of a number.
+#[rustfmt::skip]
 const NO_NUMBER: &[&str] = &[
-    "-",
-    "--",
-    "---",
-    "–",
-    "—",
-    "???",
-    "-nan",
-    "inf",
-    "-inf",
-    "infinity",
-    "-infinity",
-    "none",
-    "nil",
-    "missing",
-    "bad",
-    "bad input",
-    "error",
-    "no data",
-    "i/o timeout",
-    "comm fail",
-    "pt created",
-    "shutdown",
-    "not connect",
-    "scan off",
-    "intf shut",
-    "calc failed",
-    "unavailable",
-    "unknown",
-    "#div/0!",
-    "#value!",
-    "#ref!",
-    "#name?",
-    "#num!",
-    "#null!",
-    "#nv",
-    "#wert!",
+    "-", "--", "---", "–", "—", "???", "-nan", "inf", "-inf", "infinity", "-infinity", "none",
+    "nil", "missing", "bad", "bad input", "error", "no data", "i/o timeout", "comm fail",
+    "pt created", "shutdown", "not connect", "scan off", "intf shut", "calc failed", "unavailable",
+    "unknown", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv", "#wert!",
 ];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

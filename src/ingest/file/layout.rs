@@ -190,7 +190,7 @@ impl Layout {
         }
         let labels_will_do = !labels.is_empty() && matches!(purpose, Purpose::Batch(_));
         if features.is_empty() && long.is_none() && !labels_will_do {
-            refuse!("it has no column of measurements\n{report}");
+            refuse!("it has no column of measurements\n{}", report.to_string().trim_end());
         }
         report.used = features.iter().map(|feature| feature.name.clone()).collect();
         Ok(Self {

@@ -64,7 +64,6 @@ impl fmt::Display for Report {
         for (kind, Flaw { count, first }) in &self.flaws {
             lines.push(format!("{kind}: {count}, such as {first}"));
         }
-        let printable = |line: &String| line.replace(char::is_control, " ");
-        f.write_str(&lines.iter().map(printable).collect::<Vec<_>>().join("\n"))
+        lines.iter().try_for_each(|line| writeln!(f, "{}", line.replace(char::is_control, " ")))
     }
 }

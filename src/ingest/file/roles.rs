@@ -10,51 +10,18 @@ use super::{FileOptions, Problem, refuse};
 use crate::ingest::text::words::Words;
 
 /// Names of the column of values in a long table.
+#[rustfmt::skip]
 const VALUE: &[&str] = &[
-    "value",
-    "val",
-    "v",
-    "tagvalue",
-    "varvalue",
-    "floatvalue",
-    "numericvalue",
-    "reading",
-    "wert",
-    "valeur",
-    "valor",
-    "state",
+    "value", "val", "v", "tagvalue", "varvalue", "floatvalue", "numericvalue", "reading", "wert",
+    "valeur", "valor", "state",
 ];
 /// Names of the column of tags in a long table, the likeliest first.
+#[rustfmt::skip]
 const TAG: &[&str] = &[
-    "tag",
-    "tagname",
-    "tagpath",
-    "tagid",
-    "tagindex",
-    "field",
-    "metric",
-    "metricname",
-    "variable",
-    "variablename",
-    "varname",
-    "signal",
-    "signalname",
-    "parameter",
-    "point",
-    "pointname",
-    "attribute",
-    "item",
-    "itemid",
-    "entityid",
-    "nodeid",
-    "key",
-    "channel",
-    "measurement",
-    "sensor",
-    "sensorname",
-    "sensorid",
-    "name",
-    "topic",
+    "tag", "tagname", "tagpath", "tagid", "tagindex", "field", "metric", "metricname", "variable",
+    "variablename", "varname", "signal", "signalname", "parameter", "point", "pointname",
+    "attribute", "item", "itemid", "entityid", "nodeid", "key", "channel", "measurement", "sensor",
+    "sensorname", "sensorid", "name", "topic",
 ];
 /// Names of the column of quality in a long table.
 pub(super) const QUALITY: &[&str] =

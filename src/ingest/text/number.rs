@@ -14,14 +14,15 @@ pub enum Decimal {
 }
 
 /// Units in plain letters. Any other letters after digits make a code, such as `3F2A` or `2nd`.
+#[rustfmt::skip]
 const UNITS: &[&str] = &[
     "a", "ah", "amps", "atm", "bar", "bara", "barg", "c", "cfm", "cm", "db", "dba", "dbm", "deg",
     "deg c", "deg f", "degc", "degf", "eur", "f", "ft", "g", "gpm", "h", "hp", "hpa", "hz", "in",
     "k", "kg", "khz", "km", "kn", "kpa", "kv", "kva", "kvar", "kw", "kwh", "l", "lb", "lbs", "lpm",
-    "lux", "lx", "m", "m2", "m3", "ma", "mbar", "mg", "min", "ml", "mm", "mmhg", "mpa", "mph",
-    "ms", "mv", "mw", "mwh", "n", "nm", "ntu", "ohm", "pa", "pcs", "ph", "ppb", "ppm", "psi",
-    "psig", "rpm", "s", "sec", "t", "um", "us", "usd", "v", "va", "vac", "var", "vdc", "w", "wh",
-    "1/min", "1/s",
+    "lux", "lx", "m", "m2", "m3", "ma", "mbar", "mg", "min", "ml", "mm", "mmhg", "mpa", "mph", "ms",
+    "mv", "mw", "mwh", "n", "nm", "ntu", "ohm", "pa", "pcs", "ph", "ppb", "ppm", "psi", "psig",
+    "rpm", "s", "sec", "t", "um", "us", "usd", "v", "va", "vac", "var", "vdc", "w", "wh", "1/min",
+    "1/s",
 ];
 const ON: &[&str] = &["true", "on", "yes", "open", "running", "wahr", "vrai"];
 const OFF: &[&str] = &["false", "off", "no", "closed", "close", "stopped", "falsch", "faux"];

@@ -1,0 +1,117 @@
+//! Sparkplug B, against payloads that are encoded here by hand.
+
+use std::io::Write;
+
+use isowatch::engine::Limits;
+use isowatch::ingest::{Outcome, Rejection};
+use serde_json::json;
+
+use super::{Rig, START_MS};
+
+const NODE: [&str; 3] = ["spBv1.0/g/NBIRTH/n", "spBv1.0/g/NDATA/n", "spBv1.0/g/NDEATH/n"];
+pub const BIRTH: &str = "spBv1.0/g/DBIRTH/n/d";
+pub const DATA: &str = "spBv1.0/g/DDATA/n/d";
+
+fn varint(number: u64) -> Vec<u8> {
+    if number < 128 { vec![number as u8] } else { [vec![number as u8 | 128], varint(number >> 7)].concat() }
+}
+
+fn number(field: u64, value: u64) -> Vec<u8> {
+    [varint(field << 3), varint(value)].concat()
+}
+
+fn bytes(field: u64, value: impl AsRef<[u8]>) -> Vec<u8> {
+    [&varint(field << 3 | 2), &varint(value.as_ref().len() as u64), value.as_ref()].concat()
+}
+
+/// A metric of a birth, of type Double.
+pub fn declared(name: &str, alias: u64, value: f64) -> Vec<u8> {
+    [bytes(1, name), number(4, 10), changed(alias, value)].concat()
+}
+
+pub fn changed(alias: u64, value: f64) -> Vec<u8> {
+    [number(2, alias), varint(13 << 3 | 1), value.to_le_bytes().into()].concat()
+}
+
+fn session(id: u64) -> Vec<u8> {
+    [bytes(1, "bdSeq"), number(4, 4), number(11, id)].concat()
+}
+
+pub fn payload(ms: u64, metrics: &[Vec<u8>]) -> Vec<u8> {
+    metrics.iter().fold(number(1, START_MS + ms), |all, metric| [all, bytes(2, metric)].concat())
+}
+
+fn born() -> Rig {
+    let mut rig = Rig::new();
+    rig.send(0, NODE[0], payload(0, &[session(5)]));
+    rig.send(0, BIRTH, payload(0, &[declared("a", 1, 1.0), declared("b", 2, 2.0)]));
+    rig
+}
+
+#[test]
+fn unchanged_metrics_are_held_also_across_a_restart() {
+    let mut rig = born();
+    assert!(rig.ingest.take_changed());
+    rig.restart();
+    rig.send(1000, DATA, payload(1000, &[changed(2, 3.0)]));
+    assert_eq!(rig.settle(), ["g/n/d: a=1 b=2", "g/n/d: a=(1) b=3"]);
+}
+
+#[test]
+fn a_death_ends_held_values_unless_it_is_an_earlier_sessions() {
+    for (id, expected) in [(5, "g/n/d: b=3"), (4, "g/n/d: a=(1) b=3")] {
+        let mut rig = born();
+        rig.send(1000, NODE[2], payload(1000, &[session(id)]));
+        rig.send(2000, DATA, payload(2000, &[changed(2, 3.0)]));
+        assert_eq!(rig.settle().last().unwrap(), expected);
+    }
+}
+
+#[test]
+fn a_new_birth_replaces_aliases_and_tags() {
+    let mut rig = born();
+    rig.send(1000, BIRTH, payload(1000, &[declared("c", 1, 4.0)]));
+    assert_eq!(rig.samples(DATA, payload(2000, &[changed(1, 5.0), changed(2, 6.0)])), "g/n/d|c=5 unknown_alias");
+    assert_eq!(rig.settle()[1..], ["g/n/d: c=4", "g/n/d: c=5"]);
+}
+
+#[test]
+fn a_templates_members_keep_their_types() {
+    let fan = |member: Vec<u8>| bytes(18, bytes(2, [bytes(1, "Trim"), member].concat()));
+    let mut rig = Rig::new();
+    let instance = [bytes(1, "Fan"), number(2, 9), number(4, 19), fan([number(4, 2), number(10, 1)].concat())];
+    assert_eq!(rig.samples(NODE[0], payload(0, &[instance.concat()])), "g/n|Fan/Trim=1");
+    let update = [number(2, 9), fan(number(10, 0xfffe))].concat();
+    assert_eq!(rig.samples(NODE[1], payload(0, &[update])), "g/n|Fan/Trim=-2");
+}
+
+#[test]
+fn rebirths_are_asked_for_only_if_allowed_and_then_rarely() {
+    for allowed in [false, true] {
+        let mut rig = Rig::with(json!({ "sparkplug_rebirth": allowed }), Limits::default());
+        for second in 0..400 {
+            let outcome = rig.send(second * 1000, DATA, payload(0, &[changed(1, 1.0)]));
+            assert_eq!(outcome, Outcome::Rejected(Rejection::UnknownAlias));
+        }
+        assert_eq!(rig.ingest.unreadable_nodes().collect::<Vec<_>>(), ["g/n"]);
+        let requests: Vec<_> = std::iter::from_fn(|| rig.ingest.poll_rebirth()).collect();
+        assert_eq!(requests.len(), if allowed { 2 } else { 0 });
+        let command = [bytes(1, "Node Control/Rebirth"), number(3, START_MS), number(4, 11), number(14, 1)];
+        let expected = ("spBv1.0/g/NCMD/n", &payload(0, &[command.concat()]));
+        assert!(requests.first().is_none_or(|first| (&*first.topic, &first.payload) == expected));
+        rig.send(400_000, BIRTH, payload(0, &[declared("a", 1, 1.0)]));
+        assert_eq!(rig.ingest.unreadable_nodes().count(), 0);
+    }
+}
+
+#[test]
+fn compressed_payloads_are_read_up_to_the_size_limit() {
+    let compress = |inner: Vec<u8>| {
+        let mut body = flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::fast());
+        body.write_all(&inner).unwrap();
+        [bytes(4, "SPBV1.0_COMPRESSED"), bytes(5, body.finish().unwrap())].concat()
+    };
+    let mut rig = born();
+    assert_eq!(rig.samples(DATA, compress(payload(0, &[changed(1, 7.0)]))), "g/n/d|a=7");
+    assert_eq!(rig.samples(DATA, compress(vec![0; 5 << 20])), "too_large");
+}
