@@ -55,7 +55,8 @@ pub fn run(args: Args, global: &Global) -> anyhow::Result<()> {
     let readings = Readings::open(&args.file, &args.options, &settings.ingest, limits)?
         .with_own_prefix(&settings.output.prefix);
     let mut store = args.state.map(Store::open).transpose()?;
-    let mut page = create_report(args.report.as_ref(), &args.file)?.map(|file| (file, ReplayReport::default()));
+    let mut page = create_report(args.report.as_ref(), &args.file)?
+        .map(|file| (file, ReplayReport::default()));
 
     let mut replay = Replay::new(Engine::new(limits, settings.detection_by_asset()));
     let mut rows = Some(VerdictWriter::new(io::stdout().lock())?);

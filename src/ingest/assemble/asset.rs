@@ -96,11 +96,11 @@ impl Asset {
     }
 
     /// Whether a sample only says again what the slot holds, with its old time, as gateways do
-    /// that send every tag with the time of its last change.
+    /// that send every tag with the time of its last change. `latest` is its message's newest time.
     #[inline]
-    pub fn is_restated(&self, at: usize, time: Time, value: f64) -> bool {
+    pub fn is_restated(&self, at: usize, time: Time, value: f64, latest: Time) -> bool {
         let slot = &self.slots[at];
-        slot.time == Some(time) && slot.value == value && self.newest > Some(time)
+        slot.time == Some(time) && slot.value == value && self.newest.max(Some(latest)) > Some(time)
     }
 
     /// Whether a sample belongs to the round after the open burst.

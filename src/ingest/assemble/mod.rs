@@ -34,6 +34,8 @@ pub(super) struct Assembler {
     slots: usize,
     swept: Option<Time>,
     scratch: Scratch,
+    /// The newest time in the batch in hand.
+    latest: Time,
     /// For each entry in hand its slot, kept as the guess for the next message.
     places: Vec<Option<usize>>,
 }
@@ -63,6 +65,7 @@ impl Assembler {
             limits,
             slots: 0,
             swept: None,
+            latest: Time::default(),
             scratch: Scratch::default(),
             places: Vec::new(),
         }
@@ -90,6 +93,7 @@ impl Assembler {
         let together = |a: &Entry, b: &Entry| {
             a.time == b.time && (a.asset == b.asset || batch.get(a.asset) == batch.get(b.asset))
         };
+        self.latest = entries.last().map_or(message.arrived, |entry| entry.time);
         let mut result = Ok(());
         for group in entries.chunk_by(together) {
             result = result.and(self.handle_group(batch, group, message, sink));
@@ -133,7 +137,7 @@ impl Assembler {
         let mut next_round = asset.burst.is_some()
             && group.iter().zip(&self.places).any(|(entry, &at)| {
                 at.is_some_and(|at| {
-                    !asset.is_restated(at, time, entry.value)
+                    !asset.is_restated(at, time, entry.value, self.latest)
                         && asset.starts_round(at, time, self.settle)
                 })
             });
@@ -144,7 +148,7 @@ impl Assembler {
             if std::mem::take(&mut next_round) || asset.slots[at].fresh {
                 asset.close(&mut self.scratch, sink);
             }
-            if !asset.is_restated(at, time, entry.value) {
+            if !asset.is_restated(at, time, entry.value, self.latest) {
                 asset.take(at, time, entry.value, message.arrived, message.redelivered);
                 asset.slots[at].source = source.unwrap_or_default();
             }

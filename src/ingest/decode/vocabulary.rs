@@ -41,8 +41,18 @@ const ENVELOPES: &[&str] = &[
     "decodedpayload", "object", "statussns", "reported",
 ];
 /// Keys that hold measurements and add nothing to their names.
-const WRAPPERS: &[&str] =
-    &["data", "d", "body", "readings", "measurements", "telemetry", "sensors", "samples", "items", "rows"];
+const WRAPPERS: &[&str] = &[
+    "data",
+    "d",
+    "body",
+    "readings",
+    "measurements",
+    "telemetry",
+    "sensors",
+    "samples",
+    "items",
+    "rows",
+];
 /// What describes a value, where it stands beside one.
 #[rustfmt::skip]
 const ATTRIBUTES: &[&str] = &[

@@ -405,7 +405,8 @@ impl Walk<'_> {
                 let key = child.key();
                 let is_item = self.route.dialect == Dialect::Kepware && !scope.nested;
                 let (device, tag) = if is_item { split_item(&key) } else { ("", &*key) };
-                let inner = Scope { asset: self.batch.join(scope.asset, device), ..self.nest(scope, tag) };
+                let inner =
+                    Scope { asset: self.batch.join(scope.asset, device), ..self.nest(scope, tag) };
                 match members.times {
                     Some(times) if child.kind() == Kind::Array => self.series(times, child, inner),
                     _ => self.any(child, inner),

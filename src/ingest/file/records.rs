@@ -66,6 +66,8 @@ pub(super) struct Records<R> {
     reader: csv::Reader<Take<R>>,
     dialect: Dialect,
     first_line: u64,
+    /// The line of the last row, if the end of the file would show it to lack a closing quote.
+    unclosed: Option<u64>,
     /// The line of the last row.
     pub line: u64,
     /// Where the last row began, in bytes.
@@ -83,7 +85,15 @@ impl<R: Read> Records<R> {
             .flexible(true)
             .buffer_capacity(64 << 10)
             .from_reader(bytes.take(0));
-        Self { reader, dialect, first_line, line: 0, offset: 0, offset_line: first_line }
+        Self {
+            reader,
+            dialect,
+            first_line,
+            unclosed: None,
+            line: 0,
+            offset: 0,
+            offset_line: first_line,
+        }
     }
 
     /// Reads the next row that is more than white space. False at the end.
@@ -93,15 +103,20 @@ impl<R: Read> Records<R> {
             self.offset = self.reader.position().byte();
             self.offset_line = self.first_line - 1 + self.reader.position().line();
             self.reader.get_mut().set_limit(MAX_ROW_BYTES);
-            if !self.reader.read_byte_record(record)? {
+            let found = self.reader.read_byte_record(record)?;
+            let is_endless = self.reader.get_ref().limit() == 0;
+            if let Some(line) =
+                self.unclosed.take().filter(|_| !found).or(is_endless.then_some(self.offset_line))
+            {
+                refuse!("the row at line {line} does not end: is a closing quote missing?");
+            }
+            if !found {
                 return Ok(false);
             }
             let next_line = self.first_line - 1 + self.reader.position().line();
             self.line = self.offset_line.max(next_line - u64::from(!self.dialect.crlf));
-            let (text, line) = (record.as_slice(), self.offset_line);
-            let swallowed_rows = text.ends_with(b"\n") && text.contains(&self.dialect.delimiter);
-            if swallowed_rows && self.reader.is_done() || self.reader.get_ref().limit() == 0 {
-                refuse!("the row at line {line} does not end: is a closing quote missing?");
+            if next_line > self.offset_line + 1 && self.swallows_rows(record) {
+                self.unclosed = Some(self.offset_line);
             }
             if self.dialect.delimiter == b' ' {
                 *record = record.iter().filter(|cell| !cell.is_empty()).collect();
@@ -113,6 +128,15 @@ impl<R: Read> Records<R> {
                 return Ok(true);
             }
         }
+    }
+
+    /// Whether a row's last cell ends in a line that could be a row itself.
+    fn swallows_rows(&self, record: &ByteRecord) -> bool {
+        let cell = record.iter().next_back().unwrap_or_default().trim_ascii_end();
+        memchr::memrchr(b'\n', cell).is_some_and(|start| {
+            memchr::memchr_iter(self.dialect.delimiter, &cell[start..]).count()
+                >= (record.len() - 1).max(1)
+        })
     }
 
     pub fn into_inner(self) -> R {

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::sparkplug::{self, changed, declared, payload};
 use super::{Rig, START_MS, at};
-use crate::support::{FAULT, reading};
+use crate::support::plant::{FAULT, reading};
 
 /// Sends round `n` of the tags, each on its own topic, `gap` milliseconds apart.
 fn round(rig: &mut Rig, ms: u64, gap: u64, tags: &str, n: u64) {
@@ -22,7 +22,13 @@ fn whole(rounds: std::ops::Range<u64>) -> Vec<String> {
 #[test]
 fn a_flat_message_is_a_reading_at_once() {
     let mut rig = Rig::new();
-    for message in [r#"{"b":2,"a":1}"#, r#"{"b":2,"a":1}"#, r#"{"b":3,"a":null}"#, r#"{"b":4,"a":5,"c":6}"#, r#"{"b":7,"a":8}"#] {
+    for message in [
+        r#"{"b":2,"a":1}"#,
+        r#"{"b":2,"a":1}"#,
+        r#"{"b":3,"a":null}"#,
+        r#"{"b":4,"a":5,"c":6}"#,
+        r#"{"b":7,"a":8}"#,
+    ] {
         rig.send(0, "hall/m", message);
     }
     let expected = ["a=1 b=2", "a=1 b=2", "a=NaN b=3", "a=5 b=4 c=6", "a=8 b=7 c=(6)"];
@@ -33,7 +39,8 @@ fn a_flat_message_is_a_reading_at_once() {
 #[test]
 fn rounds_are_never_half_updated_at_any_pace_or_from_any_starting_point() {
     // Fast, usual, polled in turn more slowly than a burst settles, and a backlog with no pauses.
-    for (period, gap, start) in [(100, 1, "c"), (1000, 40, "bc"), (10_000, 900, "c"), (0, 0, "abc")] {
+    for (period, gap, start) in [(100, 1, "c"), (1000, 40, "bc"), (10_000, 900, "c"), (0, 0, "abc")]
+    {
         let mut rig = Rig::new();
         round(&mut rig, (3 - start.len() as u64) * gap, gap, start, 0);
         (1..30).for_each(|n| round(&mut rig, n * period, gap, "abc", n));
@@ -66,7 +73,8 @@ fn an_unfinished_reading_survives_a_clean_restart() {
 #[test]
 fn own_times_keep_rounds_apart_however_they_arrive() {
     let mut rig = Rig::new();
-    let item = |tag: &str, n: u64| json!({ "id": format!("C.D.{tag}"), "v": n, "t": START_MS + 100 * n });
+    let item =
+        |tag: &str, n: u64| json!({ "id": format!("C.D.{tag}"), "v": n, "t": START_MS + 100 * n });
     let by_tag = [item("a", 0), item("a", 1), item("b", 0), item("b", 2), item("a", 2)];
     rig.send(9000, "iotgateway", json!({ "values": by_tag }).to_string());
     let expected = ["a=0 b=0", "a=1 b=(0)", "a=2 b=2"];
@@ -118,18 +126,28 @@ fn one_fault_gives_one_alarm_in_four_formats() {
             object["ts"] = (START_MS + ms).into();
             vec![("hall/m".into(), object.to_string().into())]
         },
-        |_, tags| tags.iter().map(|(tag, value)| (format!("hall/m/{tag}"), value.to_string().into())).collect(),
+        |_, tags| {
+            tags.iter()
+                .map(|(tag, value)| (format!("hall/m/{tag}"), value.to_string().into()))
+                .collect()
+        },
         |ms, tags| {
             let item = |(tag, v): &(String, f64)| json!({ "id": format!("C.D.{tag}"), "v": v, "q": true, "t": START_MS + ms });
             let items: Vec<_> = tags.iter().map(item).collect();
-            items.chunks(5).map(|items| ("iotgateway".into(), json!({ "values": items }).to_string().into())).collect()
+            items
+                .chunks(5)
+                .map(|items| ("iotgateway".into(), json!({ "values": items }).to_string().into()))
+                .collect()
         },
         |ms, tags| {
             let metric = |((tag, value), alias): (&(String, f64), u64)| {
                 if ms == 0 { declared(tag, alias, *value) } else { changed(alias, *value) }
             };
             let metrics: Vec<_> = tags.iter().zip(1..).map(metric).collect();
-            vec![(if ms == 0 { sparkplug::BIRTH } else { sparkplug::DATA }.into(), payload(ms, &metrics))]
+            vec![(
+                if ms == 0 { sparkplug::BIRTH } else { sparkplug::DATA }.into(),
+                payload(ms, &metrics),
+            )]
         },
     ];
     let runs = formats.map(|format| {
@@ -138,9 +156,13 @@ fn one_fault_gives_one_alarm_in_four_formats() {
         let mut scores = Vec::new();
         for second in 0..FAULT_AT + 30 {
             let object = reading(second as usize, if second < FAULT_AT { 0.0 } else { FAULT });
-            let tags = (0..8).map(|n| format!("tag{n}")).map(|tag| (tag.clone(), object[&tag].as_f64().unwrap()));
+            let tags = (0..8)
+                .map(|n| format!("tag{n}"))
+                .map(|tag| (tag.clone(), object[&tag].as_f64().unwrap()));
             for (topic, payload) in format(second * 1000, tags.collect()) {
-                let sink = &mut |reading: &Reading<'_>| scores.push(engine.handle_reading_inline(reading).unwrap().score);
+                let sink = &mut |reading: &Reading<'_>| {
+                    scores.push(engine.handle_reading_inline(reading).unwrap().score)
+                };
                 ingest.handle_message(&Message::new(&topic, &payload, at(second * 1000)), sink);
             }
         }

@@ -2,18 +2,24 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Desk, FAULT, Mosquitto, Plant, Process, Service, number, reading, second_of};
+use crate::support::plant::{FAULT, reading, second_of};
+use crate::support::{Desk, Mosquitto, Plant, Process, Service, number};
 
 const ROWS: usize = 700;
 const FAULT_AT: usize = 650;
 
 /// A desk with one faulty run, as `pump.jsonl` (a table) and as `capture.jsonl`.
 fn desk() -> Desk {
-    let rows = || (0..ROWS).map(|second| reading(second, if second < FAULT_AT { 0.0 } else { FAULT }));
-    let captured = |row: Value| json!({ "tst": row["timestamp"], "topic": "plant/pump", "payload": row });
+    let rows =
+        || (0..ROWS).map(|second| reading(second, if second < FAULT_AT { 0.0 } else { FAULT }));
+    let captured =
+        |row: Value| json!({ "tst": row["timestamp"], "topic": "plant/pump", "payload": row });
     let desk = Desk::new();
     desk.write("pump.jsonl", rows().map(|row| format!("{row}\n")).collect::<String>());
-    desk.write("capture.jsonl", rows().map(|row| format!("{}\n", captured(row))).collect::<String>());
+    desk.write(
+        "capture.jsonl",
+        rows().map(|row| format!("{}\n", captured(row))).collect::<String>(),
+    );
     desk
 }
 
@@ -28,10 +34,14 @@ fn decode_answers_every_line_of_a_capture() {
     ];
     desk.write("capture.jsonl", lines.join("\r\n"));
     let output = desk.run("decode capture.jsonl");
-    let answers: Vec<Value> = output.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    let sample = json!({ "asset": "a/m", "tag": "x", "time": "2027-01-02T11:21:23.287768Z", "value": 1.5 });
+    let answers: Vec<Value> =
+        output.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let sample =
+        json!({ "asset": "a/m", "tag": "x", "time": "2027-01-02T11:21:23.287768Z", "value": 1.5 });
     assert_eq!((&answers[0]["samples"], &answers[0]["rejected"]), (&json!([sample]), &Value::Null));
-    for (at, key, words) in [(1, "passed_over", "retained"), (2, "rejected", "line 3"), (3, "rejected", "binary")] {
+    for (at, key, words) in
+        [(1, "passed_over", "retained"), (2, "rejected", "line 3"), (3, "rejected", "binary")]
+    {
         assert!(answers[at][key].as_str().unwrap().contains(words), "{}", answers[at]);
     }
     desk.write("table.csv", "a,b\n1,2\n");
@@ -43,7 +53,10 @@ fn a_table_and_its_capture_replay_alike() {
     let desk = desk();
     let rows = desk.rows("replay pump.jsonl --warmup 400 --asset plant/pump --report pump.html");
     assert!(rows == desk.rows("replay capture.jsonl --warmup 400"));
-    assert_eq!((rows.len(), rows.iter().position(|row| !row["score"].is_empty())), (ROWS, Some(400)));
+    assert_eq!(
+        (rows.len(), rows.iter().position(|row| !row["score"].is_empty())),
+        (ROWS, Some(400))
+    );
     assert_eq!((&*rows[FAULT_AT - 1]["alarm"], &*rows[FAULT_AT + 20]["alarm"]), ("0", "1"));
     assert_eq!(rows[FAULT_AT + 20]["cause"], "tag3");
     assert!(String::from_utf8(desk.read("pump.html")).unwrap().contains("tag3"));
@@ -55,11 +68,17 @@ fn a_played_table_gets_the_scores_of_its_replay() {
     let (desk, broker) = (desk(), Mosquitto::start());
     let _service = Service::start(&broker.url(), &["--warmup", "400", "--publish-scores"]);
     let plant = Plant::connect(broker.port);
-    desk.run(&format!("play pump.jsonl --broker {} --topic plant/{{asset}} --speed max", broker.url()));
+    desk.run(&format!(
+        "play pump.jsonl --broker {} --topic plant/{{asset}} --speed max",
+        broker.url()
+    ));
     plant.await_scores("plant/pump", 400..ROWS);
     let rows = desk.rows("replay pump.jsonl --warmup 400");
     for live in plant.heard("score/plant/pump").iter().filter(|live| second_of(live) >= 400) {
-        assert!((live["score"].as_f64().unwrap() - number(&rows[second_of(live)], "score")).abs() < 1e-4);
+        assert!(
+            (live["score"].as_f64().unwrap() - number(&rows[second_of(live)], "score")).abs()
+                < 1e-4
+        );
     }
 }
 
@@ -69,7 +88,10 @@ fn replay_gives_the_service_a_warm_start() {
     let (desk, broker) = (desk(), Mosquitto::start());
     let mut service = Service::start(&broker.url(), &["--publish-scores"]);
     service.stop();
-    desk.run(&format!("replay pump.jsonl --warmup 400 --asset plant/pump --state {}", service.state.display()));
+    desk.run(&format!(
+        "replay pump.jsonl --warmup 400 --asset plant/pump --state {}",
+        service.state.display()
+    ));
     service.restart();
     let plant = Plant::connect(broker.port);
     plant.feed("plant/pump", 5000..5001, 0.0);
@@ -80,7 +102,8 @@ fn replay_gives_the_service_a_warm_start() {
 #[ignore = "needs mosquitto"]
 fn discover_reports_saves_and_drafts() {
     let (desk, broker) = (Desk::new(), Mosquitto::start());
-    let arguments = format!("discover --broker {} --for 2s --save c.jsonl --draft d.toml", broker.url());
+    let arguments =
+        format!("discover --broker {} --for 2s --save c.jsonl --draft d.toml", broker.url());
     let mut discover = Process::spawn(&mut desk.command(&arguments));
     discover.await_log("listening");
     let plant = Plant::connect(broker.port);
@@ -90,7 +113,9 @@ fn discover_reports_saves_and_drafts() {
     crate::support::until("the end", || discover.has_ended());
 
     let report = desk.run("discover c.jsonl");
-    for words in ["plant/pump: 8 tags, 3 readings, one every 1 s", "a command", "binary", "plant/camera"] {
+    for words in
+        ["plant/pump: 8 tags, 3 readings, one every 1 s", "a command", "binary", "plant/camera"]
+    {
         assert!(report.contains(words), "{report}");
     }
     assert!(String::from_utf8(desk.read("d.toml")).unwrap().contains("topics = [\"plant/#\"]"));

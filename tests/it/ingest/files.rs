@@ -4,7 +4,9 @@ use std::io::Write;
 
 use isowatch::engine::Limits;
 use isowatch::ingest::Settings;
-use isowatch::ingest::file::{DateOrder, Decimal, FileError, FileOptions, Readings, Report, Table, Values};
+use isowatch::ingest::file::{
+    DateOrder, Decimal, FileError, FileOptions, Readings, Report, Table, Values,
+};
 
 use super::describe;
 use crate::support::Desk;
@@ -16,10 +18,18 @@ const READINGS: [&str; 3] = [
     "2024-02-01T00:01:00Z pump: flow=3.125 temp=1202",
 ];
 
-pub fn stream(content: impl AsRef<[u8]>, options: &FileOptions) -> Result<(Vec<String>, Report), FileError> {
+pub fn stream(
+    content: impl AsRef<[u8]>,
+    options: &FileOptions,
+) -> Result<(Vec<String>, Report), FileError> {
     let (desk, mut lines) = (Desk::new(), Vec::new());
     desk.write("pump.csv", content);
-    let readings = Readings::open(&desk.path().join("pump.csv"), options, &Settings::default(), Limits::default())?;
+    let readings = Readings::open(
+        &desk.path().join("pump.csv"),
+        options,
+        &Settings::default(),
+        Limits::default(),
+    )?;
     let report = readings.for_each(|reading, label| {
         let label = if label == Some(true) { " !" } else { "" };
         lines.push(format!("{} {}{label}", reading.time, describe(reading)));
@@ -46,7 +56,10 @@ fn refusal(content: &str) -> String {
 pub fn forms() -> Vec<Vec<u8>> {
     let mut zipped = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
     zipped.write_all(CLEAN.as_bytes()).unwrap();
-    let utf16 = format!("\u{feff}{}", CLEAN.replace(',', "\t")).encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16 = format!("\u{feff}{}", CLEAN.replace(',', "\t"))
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
     let texts = [
         CLEAN,
         &format!("\u{feff}{}", CLEAN.replace('\n', "\r\n")),
@@ -122,8 +135,14 @@ fn labels_ids_and_text_are_left_out_and_flaws_are_reported() {
     let lines: Vec<_> = lines.iter().map(|line| &line[17..]).collect();
     assert_eq!(lines, ["01Z a: x=1", "02Z b: x=NaN !", "02Z a: x=3"]);
     let report = report.to_string();
-    assert!(report.contains("Left out: Label (a label), id (an id), note (text), spare (empty)"), "{report}");
-    assert!(report.contains("\"oops\" on line 3, in x") && report.contains("such as line 5"), "{report}");
+    assert!(
+        report.contains("Left out: Label (a label), id (an id), note (text), spare (empty)"),
+        "{report}"
+    );
+    assert!(
+        report.contains("\"oops\" on line 3, in x") && report.contains("such as line 5"),
+        "{report}"
+    );
 }
 
 #[test]
@@ -144,7 +163,8 @@ fn flags_choose_columns_the_zone_and_what_is_missing() {
     };
     let content = "start,end,x,y,temp\n2024-01-31 09:00,2024-01-31 10:00,5,1,-200\n";
     assert_eq!(stream(content, &options).unwrap().0, ["2024-01-31T09:00:00Z m: temp=NaN y=1"]);
-    let error = stream("a,temp\n1,2\n", &FileOptions { time_column: Vec::new(), ..options }).unwrap_err();
+    let error =
+        stream("a,temp\n1,2\n", &FileOptions { time_column: Vec::new(), ..options }).unwrap_err();
     assert!(error.to_string().ends_with("no column \"y\"; its columns are a, temp"), "{error}");
 }
 
@@ -167,9 +187,13 @@ fn a_matrix_needs_no_header() {
 fn a_table_read_in_pieces_keeps_its_rows_and_categories_in_order() {
     const ROWS: usize = 40_000;
     let kind = |n: usize| format!("{:060}x", n / 15_000);
-    let rows: String = (0..ROWS).map(|n| if n == 20_000 { ",\n".into() } else { format!("{n},{}\n", kind(n)) }).collect();
+    let rows: String = (0..ROWS)
+        .map(|n| if n == 20_000 { ",\n".into() } else { format!("{n},{}\n", kind(n)) })
+        .collect();
     let table = table(format!("x,kind\n{rows},\n,\n")).unwrap();
-    let [Values::Numbers(x), Values::Categories(kinds)] = [0, 1].map(|at| &table.features[at].values) else {
+    let [Values::Numbers(x), Values::Categories(kinds)] =
+        [0, 1].map(|at| &table.features[at].values)
+    else {
         panic!("{}", table.report)
     };
     assert_eq!((table.rows, kinds.names.len()), (ROWS, 3));

@@ -40,25 +40,37 @@ fn mutate(rng: &mut StdRng, seed: &[u8], other: &[u8]) -> Vec<u8> {
 fn repeat(rounds: u64, mut step: impl FnMut(&mut StdRng)) {
     let seconds = std::env::var("FUZZ_SECONDS").ok().map(|text| text.parse().unwrap());
     let (mut rng, start) = (StdRng::seed_from_u64(seconds.unwrap_or(0)), Instant::now());
-    let goes_on = |round: &u64| seconds.map_or(*round < rounds, |s| start.elapsed() < Duration::from_secs(s));
+    let goes_on =
+        |round: &u64| seconds.map_or(*round < rounds, |s| start.elapsed() < Duration::from_secs(s));
     println!("{} inputs", (0..).take_while(goes_on).inspect(|_| step(&mut rng)).count());
 }
 
 fn fuzz_messages(wanted: fn(&str) -> bool) {
     let cases = cases().filter(|(case, _)| wanted(case["kind"].as_str().unwrap()));
-    let seeds: Vec<Sent> = cases.flat_map(|(_, sent)| sent).filter(|sent| sent.payload.len() < 2000).collect();
+    let seeds: Vec<Sent> =
+        cases.flat_map(|(_, sent)| sent).filter(|sent| sent.payload.len() < 2000).collect();
     let mapping = json!([{ "topic": "plant/{asset...}", "values": ["/flow", "/0"], "asset_levels": 1 }, { "topic": "iotgateway", "time": "/timestamp" }]);
-    let settings = [json!({}), json!({ "sparkplug_rebirth": true, "time_zone": "+01:00", "mapping": mapping })];
+    let settings = [
+        json!({}),
+        json!({ "sparkplug_rebirth": true, "time_zone": "+01:00", "mapping": mapping }),
+    ];
     let mut rigs = settings.map(|settings| Rig::with(settings, Limits { assets: 50, tags: 50 }));
     let mut now = 0;
     repeat(3000, |rng| {
         let [seed, other] = [(); 2].map(|()| seeds.choose(rng).unwrap());
         let topic = match rng.random_range(0..10) {
-            0 => String::from_utf8_lossy(&mutate(rng, seed.topic.as_bytes(), other.topic.as_bytes())).into(),
+            0 => {
+                String::from_utf8_lossy(&mutate(rng, seed.topic.as_bytes(), other.topic.as_bytes()))
+                    .into()
+            }
             1 => other.topic.clone(),
             _ => seed.topic.clone(),
         };
-        let payload = if rng.random_bool(0.1) { seed.payload.clone() } else { mutate(rng, &seed.payload, &other.payload) };
+        let payload = if rng.random_bool(0.1) {
+            seed.payload.clone()
+        } else {
+            mutate(rng, &seed.payload, &other.payload)
+        };
         now += [0, 1, 100, 1000].choose(rng).unwrap();
         let rig = rigs.choose_mut(rng).unwrap();
         rig.send(now, &topic, &payload);
@@ -98,7 +110,10 @@ fn senml() {
 #[test]
 fn tables_and_captures() {
     let mut seeds = files::forms();
-    seeds.push(b"{\"tst\":\"2027-01-02T11:21:23.287768Z+0000\",\"topic\":\"a/b\",\"payload\":{\"x\":1}}\n".repeat(2));
+    seeds.push(
+        b"{\"tst\":\"2027-01-02T11:21:23.287768Z+0000\",\"topic\":\"a/b\",\"payload\":{\"x\":1}}\n"
+            .repeat(2),
+    );
     repeat(300, |rng| {
         let [seed, other] = [(); 2].map(|()| seeds.choose(rng).unwrap());
         let content = mutate(rng, seed, other);

@@ -34,7 +34,8 @@ fn mappings_name_assets_and_choose_values() {
 
 #[test]
 fn topics_and_tags_are_excluded_and_kept() {
-    let settings = json!({ "exclude_topics": ["lab/#"], "exclude_tags": ["*_sp"], "keep_tags": ["rssi"] });
+    let settings =
+        json!({ "exclude_topics": ["lab/#"], "exclude_tags": ["*_sp"], "keep_tags": ["rssi"] });
     let mut rig = Rig::with(settings, Limits::default());
     assert_eq!(rig.samples("lab/a", r#"{"x":1}"#), "excluded");
     assert_eq!(rig.samples("p/a", r#"{"x":1,"x_sp":2,"rssi":-3}"#), "p/a|x=1 p/a|rssi=-3");
@@ -43,7 +44,8 @@ fn topics_and_tags_are_excluded_and_kept() {
 #[test]
 fn a_zone_makes_local_times_usable() {
     let mapping = json!({ "topic": "east/#", "time": "/when", "time_zone": "+02:00" });
-    let mut rig = Rig::with(json!({ "time_zone": "+01:00", "mapping": [mapping] }), Limits::default());
+    let mut rig =
+        Rig::with(json!({ "time_zone": "+01:00", "mapping": [mapping] }), Limits::default());
     rig.send(9000, "west/a", r#"{"time":"2026-03-14T10:20:01","x":1}"#);
     rig.send(9000, "east/a", r#"{"when":"2026-03-14 11:20:02","ts":1773480005,"x":1}"#);
     assert_eq!(rig.readings, [(at(1000), "west/a: x=1".into()), (at(2000), "east/a: x=1".into())]);

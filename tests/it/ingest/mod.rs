@@ -43,7 +43,11 @@ impl Rig {
 
     fn with(settings: serde_json::Value, limits: Limits) -> Self {
         let settings = serde_json::from_value(settings).unwrap();
-        Self { ingest: Ingest::new(&settings, limits, "isowatch").unwrap(), settings, readings: Vec::new() }
+        Self {
+            ingest: Ingest::new(&settings, limits, "isowatch").unwrap(),
+            settings,
+            readings: Vec::new(),
+        }
     }
 
     fn send(&mut self, ms: u64, topic: &str, payload: impl AsRef<[u8]>) -> Outcome {
@@ -51,7 +55,8 @@ impl Rig {
     }
 
     fn handle(&mut self, message: &Message<'_>) -> Outcome {
-        let sink = &mut |reading: &Reading<'_>| self.readings.push((reading.time, describe(reading)));
+        let sink =
+            &mut |reading: &Reading<'_>| self.readings.push((reading.time, describe(reading)));
         self.ingest.handle_tick(message.arrived, sink);
         self.ingest.handle_message(message, sink)
     }
@@ -59,7 +64,8 @@ impl Rig {
     /// The samples of one message, as `asset|tag=value`.
     fn samples(&mut self, topic: &str, payload: impl AsRef<[u8]>) -> String {
         let outcome = self.send(0, topic, payload);
-        let samples: Vec<_> = self.ingest.samples().map(|s| format!("{}|{}={}", s.asset, s.tag, s.value)).collect();
+        let samples: Vec<_> =
+            self.ingest.samples().map(|s| format!("{}|{}={}", s.asset, s.tag, s.value)).collect();
         match outcome {
             Outcome::Samples(_) => samples.join(" "),
             Outcome::PassedOver(why) => why.label().into(),

@@ -53,7 +53,11 @@ fn every_recorded_case_is_understood() {
             samples.iter().filter(move |sample| (sample.value - value).abs() <= 1e-6 * value.abs())
         };
         assert!(values.iter().all(|value| with(value).count() > 0), "{name}: {samples:?}");
-        assert_eq!(expect["not_values"].as_array().unwrap().iter().flat_map(with).count(), 0, "{name}");
+        assert_eq!(
+            expect["not_values"].as_array().unwrap().iter().flat_map(with).count(),
+            0,
+            "{name}"
+        );
         let tags: BTreeSet<_> = values.iter().flat_map(with).map(|s| (s.asset, s.tag)).collect();
         let assets: BTreeSet<_> = tags.iter().map(|(asset, _)| asset).collect();
         assert_eq!(expect["tags"], tags.len(), "{name}");
@@ -117,7 +121,10 @@ fn a_siemens_dictionary_names_ids_and_survives_a_restart() {
     assert_eq!(rig.samples(topic, values), "s7c1/Filler|7=1.5");
     let points = json!({ "topic": topic, "dataPointDefinitions": [{ "id": "7", "name": "Bowl" }] });
     let metadata = json!({ "connections": [{ "dataPoints": [points] }] }).to_string();
-    rig.handle(&Message { retain: true, ..Message::new("ie/m/j/simatic/v1/s7c1/dp", metadata.as_bytes(), at(0)) });
+    rig.handle(&Message {
+        retain: true,
+        ..Message::new("ie/m/j/simatic/v1/s7c1/dp", metadata.as_bytes(), at(0))
+    });
     assert!(rig.ingest.take_changed());
     rig.restart();
     rig.send(1000, topic, values);
@@ -135,7 +142,10 @@ fn devices_on_one_topic_are_told_apart_and_message_numbers_are_not_devices() {
         rig.take().iter().map(|reading| reading.replace(": x=1", "")).collect::<Vec<_>>()
     };
     let [a, b] = [json!("a"), json!("b")];
-    assert_eq!(assets("device", &[a.clone(), b.clone(), a, b]), ["hall/pumps", "hall/pumps/b"].repeat(2));
+    assert_eq!(
+        assets("device", &[a.clone(), b.clone(), a, b]),
+        ["hall/pumps", "hall/pumps/b"].repeat(2)
+    );
     assert_eq!(assets("id", &[1, 2, 3, 4].map(Value::from)), ["hall/pumps"; 4]);
     assert_eq!(assets("id", &[1, 2, 1, 2].map(Value::from))[2..], ["hall/pumps/1", "hall/pumps/2"]);
 }
@@ -156,7 +166,10 @@ fn input_past_a_limit_is_rejected_and_nothing_else_is_lost() {
     let mut rig = Rig::with(json!({ "max_payload_bytes": 1000 }), Limits { assets: 1, tags: 2 });
     assert_eq!(rig.samples("a/p", " ".repeat(1001)), "too_large");
     assert_eq!(rig.samples("a/p", "[".repeat(100)), "too_deep");
-    assert_eq!(rig.samples("a/p", json!({ "x": 1, "y".repeat(600): 2 }).to_string()), "a/p|x=1 name_too_long");
+    assert_eq!(
+        rig.samples("a/p", json!({ "x": 1, "y".repeat(600): 2 }).to_string()),
+        "a/p|x=1 name_too_long"
+    );
     assert!(rig.samples("a/p", r#"{"x":1,"y":2,"z":3}"#).ends_with("too_many_tags"));
     assert_eq!(rig.take(), ["a/p: x=1", "a/p: x=1 y=2"]);
 }
@@ -166,8 +179,11 @@ fn a_flood_of_topics_does_not_cost_an_established_asset_its_held_values() {
     let mut rig = Rig::with(json!({}), Limits { assets: 5, tags: 10 });
     rig.send(0, "a/p/slow", "7");
     (0..20).for_each(|second| drop(rig.send(second * 1000, "a/p/fast", "1")));
-    let outcomes: Vec<_> = (0..5000).map(|n| rig.send(20_000 + n, &format!("junk/{n}/x"), "1")).collect();
-    assert!(outcomes.iter().filter(|outcome| matches!(outcome, Outcome::Rejected(_))).count() > 4900);
+    let outcomes: Vec<_> =
+        (0..5000).map(|n| rig.send(20_000 + n, &format!("junk/{n}/x"), "1")).collect();
+    assert!(
+        outcomes.iter().filter(|outcome| matches!(outcome, Outcome::Rejected(_))).count() > 4900
+    );
     rig.send(30_000, "a/p/fast", "2");
     assert_eq!(rig.settle().last().unwrap(), "a/p: fast=2 slow=(7)");
 }

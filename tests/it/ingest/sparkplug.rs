@@ -13,7 +13,11 @@ pub const BIRTH: &str = "spBv1.0/g/DBIRTH/n/d";
 pub const DATA: &str = "spBv1.0/g/DDATA/n/d";
 
 fn varint(number: u64) -> Vec<u8> {
-    if number < 128 { vec![number as u8] } else { [vec![number as u8 | 128], varint(number >> 7)].concat() }
+    if number < 128 {
+        vec![number as u8]
+    } else {
+        [vec![number as u8 | 128], varint(number >> 7)].concat()
+    }
 }
 
 fn number(field: u64, value: u64) -> Vec<u8> {
@@ -71,7 +75,10 @@ fn a_death_ends_held_values_unless_it_is_an_earlier_sessions() {
 fn a_new_birth_replaces_aliases_and_tags() {
     let mut rig = born();
     rig.send(1000, BIRTH, payload(1000, &[declared("c", 1, 4.0)]));
-    assert_eq!(rig.samples(DATA, payload(2000, &[changed(1, 5.0), changed(2, 6.0)])), "g/n/d|c=5 unknown_alias");
+    assert_eq!(
+        rig.samples(DATA, payload(2000, &[changed(1, 5.0), changed(2, 6.0)])),
+        "g/n/d|c=5 unknown_alias"
+    );
     assert_eq!(rig.settle()[1..], ["g/n/d: c=4", "g/n/d: c=5"]);
 }
 
@@ -79,7 +86,8 @@ fn a_new_birth_replaces_aliases_and_tags() {
 fn a_templates_members_keep_their_types() {
     let fan = |member: Vec<u8>| bytes(18, bytes(2, [bytes(1, "Trim"), member].concat()));
     let mut rig = Rig::new();
-    let instance = [bytes(1, "Fan"), number(2, 9), number(4, 19), fan([number(4, 2), number(10, 1)].concat())];
+    let instance =
+        [bytes(1, "Fan"), number(2, 9), number(4, 19), fan([number(4, 2), number(10, 1)].concat())];
     assert_eq!(rig.samples(NODE[0], payload(0, &[instance.concat()])), "g/n|Fan/Trim=1");
     let update = [number(2, 9), fan(number(10, 0xfffe))].concat();
     assert_eq!(rig.samples(NODE[1], payload(0, &[update])), "g/n|Fan/Trim=-2");
@@ -96,7 +104,8 @@ fn rebirths_are_asked_for_only_if_allowed_and_then_rarely() {
         assert_eq!(rig.ingest.unreadable_nodes().collect::<Vec<_>>(), ["g/n"]);
         let requests: Vec<_> = std::iter::from_fn(|| rig.ingest.poll_rebirth()).collect();
         assert_eq!(requests.len(), if allowed { 2 } else { 0 });
-        let command = [bytes(1, "Node Control/Rebirth"), number(3, START_MS), number(4, 11), number(14, 1)];
+        let command =
+            [bytes(1, "Node Control/Rebirth"), number(3, START_MS), number(4, 11), number(14, 1)];
         let expected = ("spBv1.0/g/NCMD/n", &payload(0, &[command.concat()]));
         assert!(requests.first().is_none_or(|first| (&*first.topic, &first.payload) == expected));
         rig.send(400_000, BIRTH, payload(0, &[declared("a", 1, 1.0)]));
