@@ -122,7 +122,7 @@ impl<R: Read> Records<R> {
                 *record = record.iter().filter(|cell| !cell.is_empty()).collect();
             }
             if record.len() > MAX_COLUMNS {
-                refuse!("line {line} has more than {MAX_COLUMNS} cells");
+                refuse!("line {} has more than {MAX_COLUMNS} cells", self.line);
             }
             if record.len() > 1 || !record.as_slice().trim_ascii().is_empty() {
                 return Ok(true);
