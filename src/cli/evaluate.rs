@@ -97,7 +97,7 @@ impl Args {
         let specs =
             kinds.iter().map(|&kind| self.detectors.spec(kind)).collect::<Result<Vec<_>, _>>()?;
         let table = Table::read(&self.file, &self.reading)?;
-        eprint!("{}", table.report);
+        writeln!(io::stderr(), "{}", table.report)?;
         let labels = match periods {
             Some(periods) => periods.label_table(&table, self.reading.asset.as_deref())?,
             None => evaluate::labels_of(&table)?,
@@ -128,9 +128,10 @@ impl Args {
     ) -> anyhow::Result<EvaluationReport> {
         let settings = global.settings(Flags::new().set("detection.warmup", self.warmup))?;
         let limits = settings.limits.engine();
-        let readings = Readings::open(&self.file, &self.reading, &settings.ingest, limits)?;
+        let readings = Readings::open(&self.file, &self.reading, &settings.ingest, limits)?
+            .with_own_prefix(&settings.output.prefix);
         let (mut history, columns) = History::read(readings, limits)?;
-        eprint!("{columns}");
+        writeln!(io::stderr(), "{columns}")?;
         periods.map(|periods| history.label(&periods)).transpose()?;
         let (source, progress) = (self.file.display().to_string(), Progress::on_terminal());
         Ok(if self.inject {

@@ -1,5 +1,6 @@
 //! `isowatch fit`.
 
+use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::Context;
@@ -38,19 +39,20 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     refuse_overwriting(&args.output, &args.file)?;
     let spec = args.detectors.spec(args.detector)?;
     let table = Table::read(&args.file, &args.reading)?;
-    eprint!("{}", table.report);
+    writeln!(io::stderr(), "{}", table.report)?;
     let rule = args.rule.rule().unwrap_or_default();
     let (model, scores) = Model::fit_with(&table, &spec, rule, Progress::on_terminal())?;
-    remark_on(&model, &table);
+    remark_on(&model, &table)?;
     let output = args.output.display();
     std::fs::write(&args.output, model.to_bytes())
         .with_context(|| format!("cannot save the model to {output}"))?;
-    eprintln!(
+    writeln!(
+        io::stderr(),
         "Saved {output}: {} with the threshold {}, which flags {} of {}.",
         model.kind(),
         text::number(model.threshold().into()),
         text::count(scores.count_flagged()),
         text::counted(table.rows, "training row"),
-    );
+    )?;
     Ok(())
 }

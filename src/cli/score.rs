@@ -1,6 +1,6 @@
 //! `isowatch score`.
 
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
@@ -53,7 +53,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         Some(model) => model.read_table(&args.file, &args.reading)?,
         None => Table::read(&args.file, &args.reading)?,
     };
-    eprint!("{}", table.report);
+    writeln!(io::stderr(), "{}", table.report)?;
     let report = create_report(args.report.as_ref(), &args.file)?;
     let (rule, progress) = (args.rule.rule(), Progress::on_terminal());
     let outcome: Box<dyn Outcome> = if let Some(mut model) = saved {
@@ -64,7 +64,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         Box::new(Running::score(&table, args.rule.threshold.unwrap_or(Running::DEFAULT_THRESHOLD))?)
     } else {
         let fitted = Model::fit_with(&table, &spec, rule.unwrap_or_default(), progress)?;
-        remark_on(&fitted.0, &table);
+        remark_on(&fitted.0, &table)?;
         Box::new(fitted)
     };
     if let Some(report) = report {
@@ -73,13 +73,14 @@ pub fn run(args: Args) -> anyhow::Result<()> {
             .context("cannot write the report")?;
     }
     model::write_csv(&table, &*outcome, io::stdout().lock(), progress)?;
-    eprintln!(
+    writeln!(
+        io::stderr(),
         "Flagged {} of {}; the threshold of {} is {}.",
         text::count(outcome.scores().count_flagged()),
         text::counted(table.rows, "row"),
         outcome.detector(),
         text::number(outcome.threshold().into()),
-    );
+    )?;
     Ok(())
 }
 

@@ -1,6 +1,7 @@
 //! Flags and glue that `fit`, `score` and `evaluate` share.
 
 use std::fs::File;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
@@ -71,7 +72,7 @@ impl RuleArgs {
 }
 
 /// Tells which columns a new model has passed over, and that it does not tell assets apart.
-pub fn remark_on(model: &Model, table: &Table) {
+pub fn remark_on(model: &Model, table: &Table) -> io::Result<()> {
     let used: std::collections::HashSet<&str> = model.columns().collect();
     let unused: Vec<_> = table
         .features
@@ -80,14 +81,16 @@ pub fn remark_on(model: &Model, table: &Table) {
         .filter(|name| !used.contains(name))
         .collect();
     if !unused.is_empty() {
-        eprintln!("Not modelled, being empty or free text: {}", unused.join(", "));
+        writeln!(io::stderr(), "Not modelled, being empty or free text: {}", unused.join(", "))?;
     }
     if let Some(assets) = table.assets.as_ref().filter(|assets| assets.names.len() > 1) {
-        eprintln!(
+        writeln!(
+            io::stderr(),
             "One model covers all {} assets; `isowatch replay` learns each apart.",
             assets.names.len()
-        );
+        )?;
     }
+    Ok(())
 }
 
 /// Creates the file of `--report` before the long work, so that a bad path fails early.

@@ -124,7 +124,7 @@ impl Fitted {
         match &self.method {
             Method::Forest(_) => limit::of_forest_scores(sorted_scores),
             Method::Scaled(_, Scaled::Ensemble(ensemble)) if ensemble.votes() => MAJORITY,
-            Method::Scaled(..) => limit::upper_limit(sorted_scores),
+            Method::Scaled(..) => limit::upper_limit(sorted_scores, 1),
         }
     }
 

@@ -16,6 +16,10 @@ const MAX_GROWTH: f32 = 1.3;
 const LEAST_STEP: f32 = 0.67;
 /// Fewer other values than this are taken for outliers, and not for the tag's way of moving.
 const LEAST_OTHERS: usize = 10;
+/// In a wide table even fewer count, lest a few in each column add up to this share of the rows.
+const MAX_ODD_ROWS: f64 = 0.2;
+/// Each doubling of the columns beyond this takes one more halving, to keep the rows' rate as low.
+const USUAL_COLUMNS: usize = 8;
 
 /// The value that `share` of `sorted` lies below, interpolated; NaN if there are none.
 pub fn quantile(sorted: &[f32], share: f64) -> f32 {
@@ -24,22 +28,26 @@ pub fn quantile(sorted: &[f32], share: f64) -> f32 {
     (at(place.floor()) + place.fract() * (at(place.ceil()) - at(place.floor()))) as f32
 }
 
-/// The limits below and above which a value lies far beyond the bulk of `sorted`.
-pub fn far_limits(sorted: &[f32]) -> [f32; 2] {
+/// The limits below and above which a value lies far beyond the bulk of `sorted`, which is one
+/// of so many `columns`.
+pub fn far_limits(sorted: &[f32], columns: usize) -> [f32; 2] {
     let mirrored: Vec<f32> = sorted.iter().rev().map(|value| -value).collect();
-    [-upper_limit(&mirrored), upper_limit(sorted)]
+    [-upper_limit(&mirrored, columns), upper_limit(sorted, columns)]
 }
 
-pub(super) fn upper_limit(sorted: &[f32]) -> f32 {
+pub(super) fn upper_limit(sorted: &[f32], columns: usize) -> f32 {
     let marks = [0.6, 0.8, 0.9, 0.95].map(|share| quantile(sorted, share));
     let [first, second, third] = [0, 1, 2].map(|mark| marks[mark + 1] - marks[mark]);
     let growth = if first > 0.0 { (third / first).sqrt().clamp(1.0, MAX_GROWTH) } else { 1.0 };
     let mut step = (second + third) / 2.0;
     let others = &sorted[sorted.partition_point(|&value| value <= marks[0])..];
-    if others.len() >= LEAST_OTHERS {
+    let affordable = MAX_ODD_ROWS * sorted.len() as f64 / columns as f64;
+    if others.len() >= LEAST_OTHERS || (others.len() as f64 > affordable && columns > USUAL_COLUMNS)
+    {
         step = step.max(LEAST_STEP * (quantile(others, 0.5) - marks[0]));
     }
-    marks[3] + step * (1..=HALVINGS).map(|halving| growth.powi(halving)).sum::<f32>()
+    let halvings = HALVINGS + (columns / USUAL_COLUMNS).max(1).ilog2() as i32;
+    marks[3] + step * (1..=halvings).map(|halving| growth.powi(halving)).sum::<f32>()
 }
 
 /// The upper limit for a forest's scores. Those under 0.6 are ordinary however little they vary.

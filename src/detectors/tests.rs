@@ -181,7 +181,7 @@ fn limits_pass_clean_tails_and_stop_far_values() {
             clean.iter().copied().chain((0..9).map(|nth| far * (1.0 + nth as f32 / 100.0)));
         let mut sorted: Vec<f32> = spoiled.collect();
         sorted.sort_by(f32::total_cmp);
-        let [low, high] = far_limits(&sorted);
+        let [low, high] = far_limits(&sorted, 1);
         assert!(
             high < far && clean.iter().all(|value| (low..=high).contains(value)),
             "{name}: {low} to {high}"

@@ -120,7 +120,7 @@ fn what_cannot_be_evaluated_is_explained() {
         ("pump.csv --labels calm.csv", "`start`"),
         ("calm.csv", "none of the rows"),
         ("calm.csv --miss-cost 0", "above 0"),
-        ("signs.csv", "`-1`"),
+        ("signs.csv", "all of the rows"),
     ] {
         let refusal = desk.refusal(&format!("evaluate {arguments}"));
         assert!(refusal.contains(cause), "{arguments}: {refusal}");

@@ -83,13 +83,6 @@ impl History {
     }
 }
 
-/// The engine's verdict on a reading. Its events are dropped.
-pub(super) fn judge(engine: &mut Engine, reading: &Reading<'_>) -> Result<Verdict, Error> {
-    let verdict = engine.handle_reading_inline(reading)?;
-    while engine.poll_event().is_some() {}
-    Ok(verdict)
-}
-
 /// Whether a verdict calls a person now. Drift is left out: it stays up until it is accepted, and
 /// would take the credit for every later fault.
 pub(super) fn is_raised(verdict: &Verdict) -> bool {

@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::history::{Settings, is_raised, judge};
+use super::history::{Settings, is_raised};
 use super::{Error, History};
 use crate::detectors::Welford;
 use crate::engine::{Detection, Name, Reading};
 use crate::offline::Progress;
+use crate::offline::replay::Replay;
 
 /// The sizes that are tried, in standard deviations of the tag over its history.
 const SIZES: [f64; 15] =
@@ -128,27 +129,27 @@ impl Bench<'_> {
 
     /// Runs the asset once to find where it is scored and quiet, and again to save it there.
     fn places<'e>(&self, asset: &str, entries: &'e [usize]) -> Result<Vec<Place<'e>>, Error> {
-        let mut engine = self.history.engine(&self.settings);
+        let mut replay = Replay::new(self.history.engine(&self.settings));
         let (mut starts, mut quiet) = (Vec::new(), 0);
         for (nth, &entry) in entries.iter().enumerate() {
-            let verdict = judge(&mut engine, &self.reading(entry))?;
+            let verdict = replay.handle_reading(&self.reading(entry), |_| {})?;
             let is_quiet = verdict.score.is_some() && !verdict.anomaly && !is_raised(&verdict);
             quiet = if is_quiet { quiet + 1 } else { 0 };
             if quiet >= SHIFT_READINGS {
                 starts.push(nth + 1 - SHIFT_READINGS);
             }
         }
-        let (mut engine, mut fed) = (self.history.engine(&self.settings), 0);
+        let (mut replay, mut fed) = (Replay::new(self.history.engine(&self.settings)), 0);
         let mut places = Vec::new();
         for nth in 0..PLACES {
             let Some(&start) = starts.get((2 * nth + 1) * starts.len() / (2 * PLACES)) else {
                 break;
             };
             for &entry in &entries[std::mem::replace(&mut fed, start)..start] {
-                judge(&mut engine, &self.reading(entry))?;
+                replay.handle_reading(&self.reading(entry), |_| {})?;
             }
             let entries = &entries[start..start + SHIFT_READINGS];
-            places.extend(engine.save(asset).map(|saved| Place { saved, entries }));
+            places.extend(replay.engine().save(asset).map(|saved| Place { saved, entries }));
         }
         Ok(places)
     }
@@ -185,6 +186,7 @@ impl Bench<'_> {
         engine
             .restore(asset, Some(&place.saved), None)
             .expect("the engine reads what it has just saved");
+        let mut replay = Replay::new(engine);
         for &entry in place.entries {
             let reading = self.reading(entry);
             let mut values = reading.values.to_vec();
@@ -194,7 +196,7 @@ impl Bench<'_> {
                 .position(|name| name == tag)
                 .filter(|&own| !values[own].is_nan());
             own.inspect(|&own| values[own] += offset);
-            let verdict = judge(&mut engine, &Reading { values: &values, ..reading })?;
+            let verdict = replay.handle_reading(&Reading { values: &values, ..reading }, |_| {})?;
             if is_raised(&verdict) || (is_spike && own.is_some()) {
                 return Ok(is_raised(&verdict) || verdict.anomaly);
             }

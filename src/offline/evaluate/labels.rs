@@ -5,38 +5,11 @@ use std::path::Path;
 
 use super::Error;
 use crate::engine::Time;
-use crate::ingest::file::{Column, FileOptions, Table, Values};
+use crate::ingest::file::{Column, FileOptions, Table};
 
 /// Each row's label from the table's own column; `None` where its cell is empty.
 pub fn labels_of(table: &Table) -> Result<Vec<Option<bool>>, Error> {
-    read_column(table.labels.first().ok_or(Error::NoLabels)?)
-}
-
-fn read_column(column: &Column) -> Result<Vec<Option<bool>>, Error> {
-    let refuse = |cell: &dyn ToString| Error::Label(column.name.clone(), cell.to_string());
-    match &column.values {
-        // A negative label is refused: some tools mean an anomaly by -1, and others a normal row.
-        Values::Numbers(values) => match values.iter().find(|value| **value < 0.0) {
-            Some(negative) => Err(refuse(negative)),
-            None => {
-                Ok(values.iter().map(|value| (!value.is_nan()).then_some(*value > 0.0)).collect())
-            }
-        },
-        Values::Categories(cells) => {
-            let is_normal = |name: &String| {
-                ["normal", "ok", "good", "healthy", "0"].contains(&&*name.to_lowercase())
-            };
-            let normal: Vec<bool> = cells.names.iter().map(is_normal).collect();
-            match cells.names.first() {
-                Some(name) if !normal.contains(&true) => Err(refuse(name)),
-                _ => Ok(cells
-                    .codes
-                    .iter()
-                    .map(|code| code.map(|code| !normal[code as usize]))
-                    .collect()),
-            }
-        }
-    }
+    table.labels.first().map(Column::anomalies).ok_or(Error::NoLabels)
 }
 
 /// Labelled periods, as operators' feedback exports them. Time outside them counts as normal.
@@ -64,7 +37,7 @@ impl Periods {
         let (Some(starts), Some(ends)) = (&table.times, read("end")?.times) else {
             return Err(Error::Periods(None));
         };
-        let labels = table.labels.first().map(read_column).transpose()?;
+        let labels = labels_of(&table).ok();
         let mut periods = Self::default();
         for (row, (&start, end)) in starts.iter().zip(ends).enumerate() {
             let fault = labels.as_ref().is_none_or(|labels| labels[row] == Some(true));

@@ -39,11 +39,10 @@ pub enum Error {
         "the file has no labels: name their column with --label-column, give periods with --labels, or test without labels with --inject"
     )]
     NoLabels,
-    /// A label is neither normal nor anomalous.
-    #[error("the label column `{0}` holds `{1}`; use 1 for an anomaly and 0 for normal")]
-    Label(String, String),
     /// The labels leave nothing to tell apart.
-    #[error("the labels mark {0} of the rows as anomalies, so there is nothing to tell apart")]
+    #[error(
+        "the labels mark {0} of the rows as anomalies, so there is nothing to tell apart; use 0 for normal and 1 for an anomaly"
+    )]
     OneClass(&'static str),
     /// The file of labelled periods is not one.
     #[error(

@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use rayon::prelude::*;
 
-use super::history::{Settings, is_raised, judge};
+use super::history::{Settings, is_raised};
 use super::{Confusion, Costs, Criteria, Error, History, Ranking, Sweep};
 use crate::detectors::quantile;
 use crate::engine::{Detection, Time};
 use crate::offline::Progress;
 use crate::offline::progress::Task;
+use crate::offline::replay::Replay;
 
 const DAY_SECONDS: f64 = 86_400.0;
 /// The false-alarm budgets that are tried: from one an hour to one in ten years.
@@ -190,11 +191,11 @@ struct Outcome {
 }
 
 fn run(history: &History, settings: &Settings, task: &Task) -> Result<Vec<Option<Outcome>>, Error> {
-    let mut engine = history.engine(settings);
+    let mut replay = Replay::new(history.engine(settings));
     let mut outcomes = Vec::with_capacity(history.entries.len());
     for entries in history.entries.chunks(PROGRESS_STEP) {
         for entry in entries {
-            let verdict = judge(&mut engine, &history.reading(entry))?;
+            let verdict = replay.handle_reading(&history.reading(entry), |_| {})?;
             let (severity, raised, drift) = (verdict.severity, is_raised(&verdict), verdict.drift);
             let outcome = |label| Outcome { time: entry.time, label, severity, raised, drift };
             outcomes.push(verdict.score.and(entry.label).map(outcome));

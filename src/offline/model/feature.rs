@@ -57,7 +57,7 @@ impl Schema {
     pub fn learn(table: &Table) -> Result<Self, Error> {
         let learn = |(place, column): (usize, &Column)| {
             let (encoding, limits) = match &column.values {
-                Values::Numbers(values) => learn_numbers(values)?,
+                Values::Numbers(values) => learn_numbers(values, table.features.len())?,
                 Values::Categories(categories) => learn_categories(categories)?,
             };
             Some(Feature { name: column.name.clone(), place, encoding, limits })
@@ -77,17 +77,17 @@ impl Schema {
     /// The table's rows as features, column-major.
     pub fn encode(&self, table: &Table) -> Result<Array2<f32>, Error> {
         let columns = self.find_columns(table)?;
-        let mut values = vec![0.0; table.rows * columns.len()];
+        let mut values = vec![f32::NAN; table.rows * columns.len()];
         let places = values.par_chunks_mut(table.rows.max(1));
-        places
-            .zip(&self.features)
-            .zip(columns)
-            .try_for_each(|((out, feature), column)| feature.encode(column, out))?;
+        places.zip(&self.features).zip(columns).try_for_each(|((out, feature), column)| {
+            column.map_or(Ok(()), |column| feature.encode(column, out))
+        })?;
         let shape = (table.rows, self.features.len()).f();
         Ok(Array2::from_shape_vec(shape, values).expect("there is a value for each cell"))
     }
 
-    fn find_columns<'a>(&self, table: &'a Table) -> Result<Vec<&'a Column>, Error> {
+    /// Each feature's column; `None` if the table has it, but with nothing in it.
+    fn find_columns<'a>(&self, table: &'a Table) -> Result<Vec<Option<&'a Column>>, Error> {
         if !(self.has_header && table.has_header) {
             if table.features.len() != self.columns {
                 return Err(Error::ColumnCount { model: self.columns, file: table.features.len() });
@@ -95,14 +95,15 @@ impl Schema {
             return Ok(self
                 .features
                 .iter()
-                .map(|feature| &table.features[feature.place])
+                .map(|feature| table.features.get(feature.place))
                 .collect());
         }
-        let named = table.features.iter().map(|column| (column.name.as_str(), column));
-        let find = Finder::new(named);
+        let filled = table.features.iter().map(|column| (column.name.as_str(), Some(column)));
+        let empty = table.report.left_out.iter().filter(|(_, reason)| *reason == "empty");
+        let columns = Finder::new(filled.chain(empty.map(|(name, _)| (name.as_str(), None))));
         let (mut found, mut missing) = (Vec::new(), Vec::new());
         for feature in &self.features {
-            match find.get(&feature.name) {
+            match columns.get(&feature.name) {
                 Some(column) => found.push(column),
                 None => missing.push(feature.name.clone()),
             }
@@ -128,7 +129,7 @@ impl<'a, T: Copy> Finder<'a, T> {
     }
 }
 
-fn learn_numbers(values: &[f64]) -> Option<(Encoding, [f32; 2])> {
+fn learn_numbers(values: &[f64], columns: usize) -> Option<(Encoding, [f32; 2])> {
     let mut present: Vec<f64> = values.iter().copied().filter(|value| value.is_finite()).collect();
     if present.len() > MAX_VALUES {
         let mut random = Xoshiro256PlusPlus::seed_from_u64(0);
@@ -141,7 +142,7 @@ fn learn_numbers(values: &[f64]) -> Option<(Encoding, [f32; 2])> {
     let scale = if spread.is_normal() { spread } else { centre.abs().max(1.0) };
     let sorted: Vec<f32> =
         present.iter().map(|value| encode_number(*value, centre, scale)).collect();
-    let limits = far_limits(&sorted);
+    let limits = far_limits(&sorted, columns);
     let near = &sorted
         [sorted.partition_point(|&v| v < limits[0])..sorted.partition_point(|&v| v <= limits[1])];
     let usual = [UNUSUAL_SHARE, 1.0 - UNUSUAL_SHARE]
@@ -194,9 +195,7 @@ impl Feature {
                     *out = code.map_or(f32::NAN, |code| ranks[code as usize]);
                 }
             }
-            (_, Values::Numbers(values)) if values.iter().all(|value| value.is_nan()) => {
-                out.fill(f32::NAN)
-            }
+            (_, Values::Numbers(values)) if values.iter().all(|value| value.is_nan()) => {}
             (_, Values::Numbers(_)) => return changed("categories", "numbers"),
             (_, Values::Categories(_)) => return changed("numbers", "text"),
         }
