@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use bytes::{Buf, BytesMut};
 use tokio::io::{AsyncReadExt, AsyncWrite, AsyncWriteExt};
-use tokio::time::{Instant, Interval, MissedTickBehavior, interval_at, timeout};
+use tokio::time::{Instant, Sleep, sleep, timeout};
 
 use super::transport::{self, Stream};
 use super::wire::{self, Terms, Version};
@@ -53,27 +53,29 @@ pub struct Connection {
     outgoing: BytesMut,
     unflushed: bool,
     last_id: u16,
-    beat: Interval,
+    beat: Pin<Box<Sleep>>,
+    period: Duration,
     quiet_beats: u32,
 }
 
 impl Connection {
     /// Connects and logs in.
     pub async fn open(broker: &Broker, session: &Session) -> Result<Self, Error> {
-        let attempt = async |version| {
-            let handshake = timeout(CONNECT_TIMEOUT, Self::handshake(broker, session, version));
+        let attempt = async |version, retain| {
+            let handshake = Self::handshake(broker, session, version, retain);
+            let handshake = timeout(CONNECT_TIMEOUT, handshake);
             match handshake.await.unwrap_or(Err(Error::TimedOut)) {
                 Err(Error::Closed) => Err(Error::Unanswered),
                 result => result,
             }
         };
-        match broker.protocol {
-            Protocol::V3 => attempt(Version::V3).await,
-            Protocol::V5 => attempt(Version::V5).await,
-            Protocol::Auto => match attempt(Version::V5).await {
-                Err(Error::Version | Error::Unanswered) => attempt(Version::V3).await,
-                result => result,
-            },
+        let first = if broker.protocol == Protocol::V3 { Version::V3 } else { Version::V5 };
+        match attempt(first, true).await {
+            Err(Error::NoRetain) => attempt(first, false).await,
+            Err(Error::Version | Error::Unanswered) if broker.protocol == Protocol::Auto => {
+                attempt(Version::V3, true).await
+            }
+            result => result,
         }
     }
 
@@ -81,13 +83,14 @@ impl Connection {
         broker: &Broker,
         session: &Session,
         version: Version,
+        retain_will: bool,
     ) -> Result<Self, Error> {
         let password = broker.secret()?;
         let password = password.as_ref().map_or("", |secret| secret.expose());
         let login = broker.username.as_deref().map(|user| (user, password));
         let keep_alive = broker.keep_alive.as_secs().try_into().unwrap_or(u16::MAX);
         let mut hello = BytesMut::new();
-        version.connect(session, keep_alive, login, &mut hello)?;
+        version.connect(session, retain_will, keep_alive, login, &mut hello)?;
         let mut stream = transport::open(broker).await?;
         stream.write_all(&hello).await?;
         stream.flush().await?;
@@ -104,8 +107,6 @@ impl Connection {
         let terms = version.connected(&incoming[..length])?;
         let seconds = terms.keep_alive.filter(|&s| s > 0).unwrap_or(keep_alive).min(keep_alive);
         let period = Duration::from_secs(seconds.max(1).into()) / BEATS;
-        let mut beat = interval_at(Instant::now() + period, period);
-        beat.set_missed_tick_behavior(MissedTickBehavior::Delay);
         Ok(Self {
             stream,
             version,
@@ -116,7 +117,8 @@ impl Connection {
             outgoing: BytesMut::new(),
             unflushed: false,
             last_id: 0,
-            beat,
+            beat: Box::pin(sleep(period)),
+            period,
             quiet_beats: 0,
         })
     }
@@ -132,6 +134,11 @@ impl Connection {
     /// How many publications may await confirmation at once.
     pub fn window(&self) -> usize {
         self.terms.window.into()
+    }
+
+    /// Whether the broker keeps retained messages.
+    pub fn retains(&self) -> bool {
+        self.terms.retain
     }
 
     /// Whether the socket is keeping up with what is sent.
@@ -188,7 +195,9 @@ impl Connection {
     }
 
     fn poll_exchange(&mut self, cx: &mut Context<'_>, read: bool) -> Poll<Result<(), Error>> {
-        while self.beat.poll_tick(cx).is_ready() {
+        // The clock is asked too, since timers do not fire while the socket is always ready.
+        while self.beat.as_mut().poll(cx).is_ready() || Instant::now() >= self.beat.deadline() {
+            self.beat.as_mut().reset(Instant::now() + self.period);
             self.quiet_beats += u32::from(read);
             self.outgoing.extend_from_slice(&wire::PING);
         }

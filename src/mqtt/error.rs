@@ -45,6 +45,9 @@ pub enum Error {
     /// The protocol's version was refused.
     #[error("the broker does not speak this version of MQTT: check `broker.protocol`")]
     Version,
+    /// A retained last will was refused.
+    #[error("the broker does not keep retained messages")]
+    NoRetain,
     /// The connection was refused for another reason.
     #[error("the broker refused the connection: {0}")]
     Refused(String),

@@ -135,6 +135,7 @@ impl Version {
     pub fn connect(
         self,
         session: &Session,
+        retain_will: bool,
         keep_alive: u16,
         login: Option<(&str, &str)>,
         out: &mut BytesMut,
@@ -146,7 +147,7 @@ impl Version {
             (connect.keep_alive, connect.clean_session) = (keep_alive, clean);
             connect.login = login.map(|(user, password)| v4::Login::new(user, password));
             connect.last_will = will.map(|(topic, payload)| {
-                v4::LastWill::new(topic, payload.clone(), rumqttc::QoS::AtLeastOnce, true)
+                v4::LastWill::new(topic, payload.clone(), rumqttc::QoS::AtLeastOnce, retain_will)
             });
             return connect.write(out).map(drop).map_err(malformed);
         }
@@ -158,7 +159,7 @@ impl Version {
             session.expiry.map(|expiry| expiry.as_secs().try_into().unwrap_or(u32::MAX));
         let will = will.map(|(topic, payload)| {
             let qos = rumqttc::v5::mqttbytes::QoS::AtLeastOnce;
-            v5::LastWill::new(topic, payload.clone(), qos, true, None)
+            v5::LastWill::new(topic, payload.clone(), qos, retain_will, None)
         });
         let login = login.map(|(user, password)| v5::Login::new(user, password));
         let connect =
@@ -196,6 +197,7 @@ impl Version {
                 retain: stated.retain_available != Some(0),
                 keep_alive: stated.server_keep_alive,
             })),
+            RetainNotSupported => Err(Error::NoRetain),
             UnsupportedProtocolVersion => Err(Error::Version),
             BadUserNamePassword | NotAuthorized => Err(Error::Login),
             code => Err(Error::Refused(format!("{code:?}"))),

@@ -11,7 +11,7 @@ use super::link::Link;
 use super::pipeline::Pipeline;
 use super::writer::Progress;
 use super::{Error, now};
-use crate::engine::{Name, Time, Trained};
+use crate::engine::{Time, Trained};
 use crate::mqtt::{self, Packet};
 
 const TICK: Duration = Duration::from_secs(1);
@@ -24,7 +24,7 @@ const DRAIN: Duration = Duration::from_secs(4);
 
 /// News from the threads that train and save. Their work is bounded, and so is this.
 pub enum Notice {
-    Trained(Option<Name>, Box<Trained>),
+    Trained(Trained),
     Stored(Progress),
     Panicked(&'static str),
 }
@@ -218,7 +218,7 @@ impl Driver {
                 scorer.engine.handle_reconnect(time);
             }
             scorer.engine.handle_tick(time);
-            scorer.follow_up(None, None);
+            scorer.follow_up(None);
         }
         let outbox = &scorer.outputs.outbox;
         let stuck = connected && outbox.pending() > 0 && outbox.settled() == self.stuck.0;
@@ -250,7 +250,7 @@ impl Driver {
 
     fn handle_notice(&mut self, notice: Notice) -> Result<(), Error> {
         match notice {
-            Notice::Trained(asset, trained) => self.pipeline.handle_trained(asset, *trained),
+            Notice::Trained(trained) => self.pipeline.handle_trained(trained),
             Notice::Stored(progress) => {
                 let scorer = &mut self.pipeline.scorer;
                 scorer.keeper.handle_progress(progress, &scorer.engine);

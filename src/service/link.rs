@@ -118,6 +118,9 @@ impl Link {
             State::Connecting(attempt) => Box::new(attempt.await?),
         };
         self.telemetry.connections.inc();
+        if !connection.retains() {
+            tracing::warn!("{}, so a late subscriber misses active alarms", mqtt::Error::NoRetain);
+        }
         if !self.obsolete.is_empty() {
             connection.unsubscribe(&self.obsolete)?;
         }

@@ -83,7 +83,7 @@ impl Pipeline {
             telemetry: telemetry.clone(),
             departed: Vec::new(),
         };
-        scorer.follow_up(None, None);
+        scorer.follow_up(None);
         Ok(Self {
             ingest,
             scorer,
@@ -153,12 +153,11 @@ impl Pipeline {
         result
     }
 
-    pub fn handle_trained(&mut self, asset: Option<Name>, trained: Trained) {
+    pub fn handle_trained(&mut self, trained: Trained) {
+        let asset = trained.asset().clone();
         self.scorer.engine.handle_model(trained);
-        self.scorer.follow_up(asset.as_deref(), None);
-        asset.map_or_else(|| self.waiting.assets(), |asset| vec![asset]).iter().for_each(|asset| {
-            self.release(asset);
-        });
+        self.scorer.follow_up(None);
+        self.release(&asset);
     }
 
     /// Scores the readings that wait for an asset, as far as its model lets them.
@@ -222,7 +221,5 @@ impl Pipeline {
         let Scorer { engine, keeper, recent, .. } = &mut self.scorer;
         recent.handle_tick(now, keeper);
         self.ingest_changed |= keeper.handle_tick(engine);
-        // A job that was asked for in a call about another asset came back under that one's name.
-        self.waiting.assets().iter().for_each(|asset| self.release(asset));
     }
 }

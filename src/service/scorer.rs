@@ -49,15 +49,15 @@ impl Scorer {
                 self.departed.push(reading.asset.into());
             }
         }
-        self.follow_up(Some(reading.asset), Some((reading, assured)));
+        self.follow_up(Some((reading, assured)));
         !matches!(result, Err(Refusal::AwaitingModel))
     }
 
-    /// Deals with the jobs and events of the engine's last call, which concerned `asset`.
-    pub fn follow_up(&mut self, asset: Option<&str>, reading: Option<(&Reading<'_>, bool)>) {
+    /// Deals with the jobs and events of the engine's last call, which may have taken a `reading`.
+    pub fn follow_up(&mut self, reading: Option<(&Reading<'_>, bool)>) {
         let Self { engine, keeper, board, outputs, telemetry, .. } = self;
         while let Some(job) = engine.poll_job() {
-            self.trainer.submit(asset.map(Name::from), job);
+            self.trainer.submit(job);
         }
         while let Some(event) = engine.poll_event() {
             match event {
@@ -69,10 +69,7 @@ impl Scorer {
                     raised.iter().for_each(|&kind| telemetry.alarm_raised(kind));
                     board.handle_change(&state, &raised, engine, keeper, outputs);
                 }
-                Event::LearningFinished(asset) => {
-                    tracing::debug!(?asset, "learning finished");
-                    keeper.save_soon(asset);
-                }
+                Event::LearningFinished(asset) => keeper.save_soon(asset),
                 Event::AssetForgotten(asset) => {
                     keeper.forget(&asset);
                     board.handle_forgotten(&asset, keeper, outputs);
@@ -152,7 +149,7 @@ impl Scorer {
             let record = Record { number: 0, time: now, asset, event, kind: None, detail };
             self.board.record(record, &mut self.keeper);
         }
-        self.follow_up(Some(asset), None);
+        self.follow_up(None);
         if result.is_ok()
             && let Some(detail) = self.engine.detail(asset, 0)
         {

@@ -11,27 +11,27 @@ use std::thread;
 
 use super::driver::{Inbox, Notice};
 use super::telemetry::Telemetry;
-use crate::engine::{Job, Name};
+use crate::engine::Job;
 
 /// Each thread has an allocator arena that keeps some memory, and this many train 8,000 assets a second.
 const MOST_THREADS: usize = 8;
 
 /// The queue of jobs. The engine has at most one out for each asset, which bounds it.
-pub struct Trainer(mpsc::Sender<(Option<Name>, Job)>);
+pub struct Trainer(mpsc::Sender<Job>);
 
 impl Trainer {
     /// Starts a thread for each core. They end when this is dropped.
     pub fn start(inbox: &Inbox, telemetry: &Telemetry) -> io::Result<Self> {
-        let (sender, jobs) = mpsc::channel::<(Option<Name>, Job)>();
+        let (sender, jobs) = mpsc::channel::<Job>();
         let jobs = Arc::new(Mutex::new(jobs));
         for _ in 0..thread::available_parallelism().map_or(1, NonZero::get).min(MOST_THREADS) {
             let (jobs, inbox, seconds) = (jobs.clone(), inbox.clone(), telemetry.training.clone());
             thread::Builder::new().name("training".into()).spawn(move || {
                 let next = || jobs.lock().ok()?.recv().ok();
-                while let Some((asset, job)) = next() {
+                while let Some(job) = next() {
                     let train = || seconds.observe_closure_duration(|| job.run());
                     let notice = match catch_unwind(AssertUnwindSafe(train)) {
-                        Ok(trained) => Notice::Trained(asset, Box::new(trained)),
+                        Ok(trained) => Notice::Trained(trained),
                         Err(_) => Notice::Panicked("training"),
                     };
                     if inbox.send(notice).is_err() {
@@ -43,9 +43,9 @@ impl Trainer {
         Ok(Self(sender))
     }
 
-    /// Queues a job. It comes back as a notice, with the `asset` that may be waiting for it.
-    pub fn submit(&self, asset: Option<Name>, job: Job) {
+    /// Queues a job. It comes back as a notice.
+    pub fn submit(&self, job: Job) {
         // The threads end only after the service has.
-        let _ = self.0.send((asset, job));
+        let _ = self.0.send(job);
     }
 }

@@ -62,10 +62,6 @@ impl Waiting {
         !self.is_empty() && self.queues.contains_key(asset)
     }
 
-    pub fn assets(&self) -> Vec<Name> {
-        self.queues.keys().cloned().collect()
-    }
-
     pub fn oldest_ticket(&self) -> Option<u64> {
         self.tickets.first_key_value().map(|(&ticket, _)| ticket)
     }

@@ -11,7 +11,7 @@ use redb::{
 use serde::{Deserialize, Serialize};
 
 use super::Error;
-use crate::engine::{Engine, Name};
+use crate::engine::{Engine, Name, RestoreError};
 
 /// The version of the folder's layout and tables.
 const FORMAT: u32 = 1;
@@ -171,8 +171,11 @@ impl Store {
         let mut alarms: foldhash::HashMap<_, _> =
             self.entries(Table::Alarms)?.into_iter().collect();
         let mut restore = |asset: &str, saved: Option<&[u8]>, alarms: Option<Vec<u8>>| {
-            engine.restore(asset, saved, alarms.as_deref()).map_err(|error| {
-                Error::Damaged(self.dir.clone(), format!("asset {asset:?}: {error}"))
+            engine.restore(asset, saved, alarms.as_deref()).map_err(|error| match error {
+                RestoreError::Newer(format) => Error::Newer(self.dir.clone(), format.into()),
+                RestoreError::Damaged => {
+                    Error::Damaged(self.dir.clone(), format!("asset {asset:?}"))
+                }
             })
         };
         let mut restored = Ok(());

@@ -44,6 +44,13 @@ pub struct Trained {
     output: Box<Output>,
 }
 
+impl Trained {
+    /// The asset that it is for.
+    pub fn asset(&self) -> &Name {
+        &self.asset
+    }
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 enum Pending {
     Out(Arc<Input>),

@@ -4,7 +4,7 @@ use std::net::TcpListener;
 
 use super::{PUMP, SCORING, SETTLED, settle};
 use crate::support::plant::{FAULT, process_alarm, second_of};
-use crate::support::{Plant, Service, failure_of, free_port, isowatch, stdout_of, until};
+use crate::support::{Plant, Service, failure_of, free_port, http_get, isowatch, stdout_of, until};
 
 #[test]
 fn a_fault_is_flagged_explained_retained_and_measured() {
@@ -39,11 +39,12 @@ fn a_fault_is_flagged_explained_retained_and_measured() {
 
 #[test]
 fn a_stop_first_empties_the_brokers_queue() {
-    let (mut service, port) = Service::embedded(&["--warmup", "20000"]);
-    Plant::connect(port).feed(PUMP, 0..10_000, 0.0);
+    let (mut service, port) = Service::embedded(&[]);
+    Plant::connect(port).feed(PUMP, 0..5_000, 0.0);
     service.stop();
     service.restart();
-    assert_eq!(service.metric("learning_progress"), 0.5);
+    let (_, assets) = http_get(service.http, "/api/assets").unwrap();
+    assert!(assets.contains("\"readings\":5000,"), "{assets}");
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{PUMP, SCORING, WARMUP};
-use crate::support::plant::FAULT;
+use crate::support::plant::{FAULT, process_alarm};
 use crate::support::{Mosquitto, Plant, Service, failure_of, free_port, isowatch, stdout_of};
 
 const ASSETS: [&str; 4] = ["plant/east/1", "plant/east/2", "plant/west/1", "plant/west/2"];
@@ -16,8 +16,8 @@ fn instance(port: u16, topic: &str) -> Service {
 }
 
 /// Runs the plant past an instance for each of `topics`, checks that each asset has one owner, and
-/// gives the time, kinds and causes of every asset's alarm messages.
-fn alarms(port: u16, topics: &[&str]) -> Vec<Vec<(Value, Vec<[Value; 2]>)>> {
+/// gives every asset's raises, by time and cause, and its clears.
+fn alarms(port: u16, topics: &[&str]) -> Vec<Vec<Option<[Value; 2]>>> {
     let services: Vec<Service> = topics.iter().map(|topic| instance(port, topic)).collect();
     let plant = Plant::connect(port);
     for (n, asset) in ASSETS.into_iter().enumerate() {
@@ -37,13 +37,13 @@ fn alarms(port: u16, topics: &[&str]) -> Vec<Vec<(Value, Vec<[Value; 2]>)>> {
         assert_eq!(service.metric("readings_total"), share * READINGS as f64);
         assert_eq!(service.metric("commands_total"), share);
     }
-    let gist = |state: &Value| {
-        let alarms = state["alarms"].as_array().unwrap().iter();
-        (state["time"].clone(), alarms.map(|a| [a["kind"].clone(), a["cause"].clone()]).collect())
-    };
     let of_asset = |asset| {
-        let raised_and_cleared = plant.heard(&format!("alarm/{asset}"));
-        raised_and_cleared[..2].iter().map(gist).collect()
+        let states = plant.heard(&format!("alarm/{asset}"));
+        let gist = |state| process_alarm(state).map(|a| [a["since"].clone(), a["cause"].clone()]);
+        let mut changes: Vec<_> = states.iter().map(gist).collect();
+        changes.dedup();
+        assert_eq!(changes.len(), 2, "one raise and one clear: {states:?}");
+        changes
     };
     ASSETS.map(of_asset).into()
 }
