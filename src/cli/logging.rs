@@ -10,9 +10,9 @@ use tracing_subscriber::prelude::*;
 #[group(id = "logging")]
 #[command(next_help_heading = "Settings and logs")]
 pub struct Args {
-    /// How much to log: off, error, warn, info, debug or trace
-    #[arg(long, global = true, env = "ISOWATCH_LOG", default_value = "info", value_name = "LEVEL")]
-    log: LevelFilter,
+    /// How much to log: off, error, warn, info, debug or trace [default: info; for demo, warn]
+    #[arg(long, global = true, env = "ISOWATCH_LOG", value_name = "LEVEL")]
+    log: Option<LevelFilter>,
     /// How to write logs
     #[arg(long, global = true, env = "ISOWATCH_LOG_FORMAT", default_value = "text")]
     log_format: Format,
@@ -25,11 +25,12 @@ enum Format {
 }
 
 impl Args {
-    /// Starts logging for the rest of the process.
-    pub fn start(&self) {
+    /// Starts logging for the rest of the process, at the `usual` level unless another was asked for.
+    pub fn start(&self, usual: LevelFilter) {
         // Libraries' logs are left out: below the error level they quote packets, which can hold
         // passwords, and their errors come back to us to be reported in the user's terms.
-        let filter = Targets::new().with_target(env!("CARGO_CRATE_NAME"), self.log);
+        let filter =
+            Targets::new().with_target(env!("CARGO_CRATE_NAME"), self.log.unwrap_or(usual));
         let layer = tracing_subscriber::fmt::layer()
             .with_writer(io::stderr)
             .with_target(false)
@@ -44,7 +45,7 @@ impl Args {
 
     /// Says in one line why the command failed.
     pub fn report(&self, error: &anyhow::Error) {
-        if self.log_format == Format::Json && self.log != LevelFilter::OFF {
+        if self.log_format == Format::Json && self.log != Some(LevelFilter::OFF) {
             tracing::error!("{error:#}");
         } else {
             // With standard error closed there is nobody left to tell.

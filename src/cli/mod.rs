@@ -24,6 +24,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use tracing::level_filters::LevelFilter;
 
 use crate::config::{self, Flags, Settings};
 
@@ -123,7 +124,9 @@ fn flag_variables(command: &clap::Command) -> Vec<String> {
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
     let Cli { command, global, logging } = Cli::parse();
-    logging.start();
+    // The demo tells its own story, which the log would only repeat.
+    let is_demo = matches!(command, Command::Demo(_));
+    logging.start(if is_demo { LevelFilter::WARN } else { LevelFilter::INFO });
     match command.run(&global) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if error.chain().any(is_closed_pipe) => ExitCode::SUCCESS,

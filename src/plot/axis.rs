@@ -1,6 +1,7 @@
 //! An axis: its range and its labelled ticks.
 
 use jiff::Timestamp;
+use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use plotters::coord::ranged1d::Ranged;
 use plotters::coord::types::RangedCoordf64;
@@ -13,8 +14,8 @@ const MAX_VALUE: f64 = 1e300;
 
 const DAY: i64 = 86_400;
 
-/// The steps of a clock and a calendar, in seconds. Past the last, steps are whole years.
-const TIME_STEPS: [i64; 23] = [
+/// The steps of a clock, in seconds. Past the last, steps are months.
+const TIME_STEPS: [i64; 21] = [
     1,
     2,
     5,
@@ -36,8 +37,6 @@ const TIME_STEPS: [i64; 23] = [
     2 * DAY,
     7 * DAY,
     14 * DAY,
-    28 * DAY,
-    91 * DAY,
 ];
 
 #[derive(Debug, Clone)]
@@ -75,9 +74,10 @@ impl Axis {
     /// An axis of seconds since 1970, with ticks at round local times.
     pub fn of_time([low, high]: [f64; 2], zone: &TimeZone) -> Self {
         let least = ((high - low) / MAX_TICKS as f64).ceil() as i64;
-        let step = TIME_STEPS.into_iter().find(|step| *step >= least);
-        let step = step.unwrap_or((least / (365 * DAY) + 1) * 365 * DAY);
         let offset = i64::from(zone.to_offset(timestamp(low)).seconds());
+        let Some(step) = TIME_STEPS.into_iter().find(|step| *step >= least) else {
+            return Self { range: [low, high], ticks: month_ticks([low, high], least, zone) };
+        };
         let first = ((low.ceil() as i64 + offset + step - 1).div_euclid(step)) * step - offset;
         let ticks = (0..).map(|n| (first + n * step) as f64).take_while(|tick| *tick <= high);
         let ticks = ticks.map(|tick| (tick, time_label(tick, step as f64, zone))).collect();
@@ -97,10 +97,24 @@ pub fn time_label(seconds: f64, step: f64, zone: &TimeZone) -> String {
     let format = match step as i64 {
         ..60 => "%H:%M:%S",
         60..DAY if time.time() != jiff::civil::Time::MIN => "%H:%M",
-        step if step < 28 * DAY => "%-d %b",
-        _ => "%Y-%m-%d",
+        step if step <= 14 * DAY => "%-d %b",
+        _ => "%b %Y",
     };
     time.strftime(format).to_string()
+}
+
+/// Ticks on the first of a month, about `least` seconds apart or more.
+fn month_ticks([low, high]: [f64; 2], least: i64, zone: &TimeZone) -> Vec<(f64, String)> {
+    let months = least / (30 * DAY) + 1;
+    let step =
+        [1, 2, 3, 6].into_iter().find(|step| *step >= months).unwrap_or((months + 11) / 12 * 12);
+    let first = i64::from(zone.to_datetime(timestamp(low)).year()) * 12;
+    let ticks = (first..).step_by(step as usize).map_while(|month| {
+        let date = Date::new(i16::try_from(month / 12).ok()?, (month % 12 + 1) as i8, 1).ok()?;
+        let seconds = zone.to_timestamp(date.into()).ok()?.as_second() as f64;
+        (seconds <= high).then(|| (seconds, time_label(seconds, least as f64, zone)))
+    });
+    ticks.filter(|(seconds, _)| *seconds >= low).collect()
 }
 
 fn timestamp(seconds: f64) -> Timestamp {
@@ -150,5 +164,7 @@ mod tests {
     fn time_ticks_are_round_in_the_local_zone() {
         let axis = Axis::of_time([3_600.0, 90_000.0], &TimeZone::fixed(offset(2)));
         assert_eq!(labels(axis), ["06:00", "12:00", "18:00", "2 Jan"]);
+        let axis = Axis::of_time([1e6, 2e7], &TimeZone::UTC);
+        assert_eq!(labels(axis), ["Mar 1970", "May 1970", "Jul 1970"]);
     }
 }

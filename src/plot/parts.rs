@@ -3,7 +3,7 @@
 use maud::{Markup, Render, html};
 
 use super::text;
-use crate::engine::{AlarmKind, Explanation};
+use crate::engine::{AlarmKind, Evidence, Explanation};
 
 /// The product's mark and name.
 pub fn brand() -> Markup {
@@ -14,6 +14,11 @@ pub fn brand() -> Markup {
         }
         "isowatch"
     }
+}
+
+/// A name that wraps between its levels.
+pub fn name(name: &str) -> Markup {
+    html! { @for level in name.split_inclusive('/') { (level) wbr; } }
 }
 
 /// A state, told by its shape and its words as well as its colour.
@@ -41,6 +46,15 @@ pub fn figure(title: &str, remark: impl Render, chart: impl Render) -> Markup {
     }
 }
 
+/// The chart of an asset's scores.
+pub fn score_figure(chart: impl Render) -> Markup {
+    figure(
+        "Forest score",
+        "higher is stranger; other evidence can flag a reading under the threshold",
+        chart,
+    )
+}
+
 /// What the marks on charts mean: a class and its meaning for each.
 pub fn legend<'a>(keys: impl IntoIterator<Item = (&'a str, &'a str)>) -> Markup {
     html! { p.legend { @for (class, meaning) in keys { span { i class=(class) {} (meaning) } } } }
@@ -64,8 +78,7 @@ pub fn meter(share: f32) -> Markup {
 
 /// The leading tags and the evidence behind a flag.
 pub fn evidence(explanation: &Explanation) -> Markup {
-    let kinds = explanation.evidence.iter().filter_map(|kind| serde_json::to_value(kind).ok());
-    let kinds: Vec<_> = kinds.filter_map(|kind| Some(kind.as_str()?.replace('_', " "))).collect();
+    let kinds: Vec<_> = explanation.evidence.iter().filter_map(in_words).collect();
     html! {
         @if !explanation.tags.is_empty() {
             table.evidence {
@@ -87,4 +100,24 @@ pub fn evidence(explanation: &Explanation) -> Markup {
             }
         }
     }
+}
+
+/// A kind of evidence, in words where its name alone would not say enough.
+fn in_words(kind: &Evidence) -> Option<String> {
+    let name = serde_json::to_value(kind).ok()?;
+    let words = match name.as_str()? {
+        "value" => "a value out of range",
+        "level" => "a shifted mean",
+        "step" => "a jump",
+        "activity" => "unusual fluctuation",
+        "dwell" => "too long in one state",
+        "mode" => "no known operating mode",
+        "relation" => "a tag out of step with the others",
+        "joint" => "an unusual combination",
+        "forest" => "the forest's score",
+        "limit" => "a hard limit",
+        "baseline" => "distance from the baseline",
+        other => other,
+    };
+    Some(words.replace('_', " "))
 }

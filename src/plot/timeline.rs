@@ -8,7 +8,7 @@ use super::Trace;
 use super::axis::{Axis, time_label};
 use super::chart::{Chart, Shape};
 use super::trace::union;
-use crate::engine::AlarmKind;
+use crate::engine::{AlarmKind, Time};
 
 /// A pause of this many usual steps breaks a line, so that it does not invent readings.
 const GAP_STEPS: f64 = 20.0;
@@ -60,6 +60,14 @@ impl Timeline {
         for run in self.runs(active) {
             let end = self.places[run.end.min(self.places.len() - 1)];
             self.alarms.push((kind, [self.places[run.start], end]));
+        }
+    }
+
+    /// Shades a stretch that has no readings. Evenly spaced readings leave no room for one.
+    pub fn shade_silence(&mut self, from: Time, to: Time) {
+        if self.gap.is_finite() {
+            let seconds = [from, to].map(|time| time.seconds_since(Time::default()));
+            self.alarms.push((AlarmKind::Sensor, seconds));
         }
     }
 

@@ -50,6 +50,8 @@ impl Prometheus {
 
     #[track_caller]
     fn await_result(&self, query: &str) {
+        // A count is empty when the query is, and always short enough to come in one chunk.
+        let query = &format!("count({query})");
         let path = format!("/api/v1/query?query={}", utf8_percent_encode(query, NON_ALPHANUMERIC));
         let has_result = |(_, answer): (u16, String)| {
             serde_json::from_str(&answer)

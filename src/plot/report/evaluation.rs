@@ -99,7 +99,10 @@ fn cost(curves: &Curves) -> Markup {
     // Flagging every row can cost a thousand times the best, which would flatten the valley.
     let top = if cheapest > 0.0 { dearest.min(cheapest * 5.0) } else { dearest };
     let y = Axis::over([0.0, top * 1.05]);
-    let line = thin(&curves.cost, &x, &y);
+    let shown = |point: &Point| point.1 <= y.range[1];
+    let first = curves.cost.iter().position(shown).unwrap_or(0).saturating_sub(1);
+    let last = curves.cost.iter().rposition(shown).map_or(usize::MAX, |last| last + 2);
+    let line = thin(&curves.cost[first..last.min(curves.cost.len())], &x, &y);
     let chart = Chart::new(x, y).draw("line", [line]);
     let (chart, remark) = match curves.recommended {
         Some(threshold) => (

@@ -17,6 +17,8 @@ const MAX_CHARTS: usize = 16;
 
 /// A page that loads nothing and runs nothing.
 fn page(kind: &str, source: &str, body: Markup) -> String {
+    // A report gets passed around, and its folder is nobody else's business.
+    let source = source.rsplit(std::path::is_separator).next().unwrap_or(source);
     let page = html! {
         (DOCTYPE)
         html lang="en" {

@@ -250,6 +250,11 @@ impl Recording {
         for (kind, active) in KINDS.into_iter().zip(&self.alarms) {
             timeline.shade(kind, active);
         }
+        for Episode { alarm, cleared } in episodes {
+            if let (None, Some(end)) = (&alarm.cause, cleared) {
+                timeline.shade_silence(alarm.since, *end);
+            }
+        }
         let caused = |tag: &Tag| {
             episodes
                 .iter()
@@ -260,7 +265,7 @@ impl Recording {
         tags.sort_by_key(|(_, caused)| Reverse(*caused));
         html! {
             (parts::asset_legend())
-            (parts::figure("Score", "higher is stranger", timeline.scores(&self.scores, &self.threshold, &self.flagged)))
+            (parts::score_figure(timeline.scores(&self.scores, &self.threshold, &self.flagged)))
             @for (tag, caused) in tags.iter().take(MAX_CHARTS) {
                 @let remark = html! { @if *caused > 0 { "cause of " (text::counted(*caused, "alarm")) } };
                 (parts::figure(&tag.name, remark, timeline.values(&tag.values, &tag.expected)))

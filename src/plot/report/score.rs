@@ -62,7 +62,8 @@ impl ScoreReport<'_> {
     fn histograms(&self) -> Markup {
         let all = self.scores.iter().chain(self.training_scores).chain([&self.threshold]);
         let x = Axis::around(range_of(all.copied()));
-        let sets = [("Training rows", self.training_scores), ("Scored rows", self.scores)];
+        let training = if self.training_scores == self.scores { &[] } else { self.training_scores };
+        let sets = [("Training rows", training), ("Scored rows", self.scores)];
         html! {
             @for (title, scores) in sets.into_iter().filter(|(_, scores)| !scores.is_empty()) {
                 (parts::figure(title, "rows at each score, on a logarithmic scale", histogram(scores, &x, self.threshold)))

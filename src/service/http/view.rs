@@ -8,8 +8,8 @@ use crate::engine::{AlarmKind, Detail, Outage, Summary};
 use crate::service::{Handle, Problem, Stopped};
 use crate::state::Record;
 
-/// Ten minutes at one reading a second, and about a point per pixel.
-const READINGS: usize = 600;
+/// About a point for each pixel of a chart.
+const READINGS: usize = 500;
 /// Enough history to explain everything on an asset's charts.
 const RECORDS: usize = 100;
 const UNREADABLE_NODES: usize = 100;

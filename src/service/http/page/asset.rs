@@ -40,7 +40,7 @@ pub async fn page(
         || history.iter().any(|record| record.event == Happening::Raised);
     let body = html! {
         div #summary data-live {
-            div.title { h1.name { (name) } (badges(summary)) }
+            div.title { h1.name { (parts::name(&name)) } (badges(summary)) a.to-commands href="#act" { "Act on it" } }
             (facts(&viewer, summary))
         }
         div.split {
@@ -49,7 +49,7 @@ pub async fn page(
                 section.card #charts data-live { (charts(&viewer, &asset, offset)) }
             }
             aside {
-                section.card {
+                section.card #act {
                     h2 { "Act" }
                     p #reply role="status" {}
                     div #commands data-live { (commands::forms(summary, has_alarmed)) }
@@ -111,7 +111,7 @@ fn charts(viewer: &Viewer, asset: &Asset, offset: usize) -> Markup {
         @if let Some(model) = summary.model {
             @let threshold = Trace::level([f64::from(model.threshold); 2], times.len());
             @let chart = timeline.scores(&scores.iter().copied().map(f64::from).collect(), &threshold, &Trace::default());
-            (parts::figure("Score", format!("higher is stranger · threshold {:.2}", model.threshold), chart))
+            (parts::score_figure(chart))
         }
         div.columns {
             @for tag in tags.iter().skip(offset).take(TAGS) {

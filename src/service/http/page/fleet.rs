@@ -87,7 +87,7 @@ fn row(viewer: &Viewer, asset: &Summary, scores: &[f32]) -> Markup {
     html! {
         a class={ "row " (tone.unwrap_or_default()) } href=(asset_link(&state.asset)) {
             (badges(asset))
-            b.name { (state.asset) }
+            b.name { (parts::name(&state.asset)) }
             div.news {
                 @if let Some(until) = state.shelved_until { span.quiet { "until " (viewer.time(until)) } }
                 @else if state.active {

@@ -3,32 +3,28 @@
 
 const REFRESH_MS = 2000;
 const TIMEOUT_MS = 10000;
+const HOLD_MS = 8000; // Time to copy a selection. One that is left behind must not hide an alarm.
 
 const served = new Map(); // What the server last sent for each live part.
 let newestRequest = 0;
 let lastAnswer = new Date();
 let pointerDown = false;
+let lastTouch = 0;
 
 // Replacing a part under the user's hands would lose a click, a selection or a word.
 function inUse(part) {
   const selection = getSelection();
-  return (
-    pointerDown ||
-    part.querySelector("input:focus, select:focus") ||
-    (!selection.isCollapsed && part.contains(selection.anchorNode))
-  );
+  const held = pointerDown || (!selection.isCollapsed && part.contains(selection.anchorNode));
+  return (held && performance.now() - lastTouch < HOLD_MS) || part.querySelector("input:focus, select:focus");
 }
 
 function replace(part, fresh) {
   if (served.get(part.id) === fresh.innerHTML || inUse(part)) return;
   served.set(part.id, fresh.innerHTML);
-  const controls = () => [...part.querySelectorAll("a, button, summary")];
-  const focused = controls().findIndex((control) => control === document.activeElement);
-  const label = document.activeElement.textContent;
-  const opened = [...part.querySelectorAll("details[open]")].map((details) => details.id);
+  const key = (control) => control.href ?? control.textContent;
+  const focused = part.contains(document.activeElement) && key(document.activeElement);
   part.replaceChildren(...fresh.childNodes);
-  for (const id of opened) document.getElementById(id)?.setAttribute("open", "");
-  if (focused >= 0) controls().find((control) => control.textContent === label)?.focus({ preventScroll: true });
+  [...part.querySelectorAll("a, button")].find((control) => key(control) === focused)?.focus({ preventScroll: true });
 }
 
 async function refresh() {
@@ -90,8 +86,11 @@ document.getElementById("search")?.addEventListener("input", (event) => {
   refresh();
 });
 
-for (const type of ["pointerdown", "pointerup", "pointercancel", "contextmenu", "blur"]) {
-  addEventListener(type, () => (pointerDown = type === "pointerdown"));
+for (const type of ["pointerdown", "pointerup", "pointercancel"]) {
+  addEventListener(type, () => {
+    pointerDown = type === "pointerdown";
+    lastTouch = performance.now();
+  });
 }
 document.addEventListener("visibilitychange", refresh);
 
