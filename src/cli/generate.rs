@@ -12,7 +12,8 @@ Examples:
   isowatch generate clump --outliers 300 | isowatch evaluate -")]
 pub struct Args {
     /// The set
-    set: Set,
+    #[arg(value_name = "SET")]
+    name: Set,
     /// The outliers to add to its 3,000 ordinary rows
     #[arg(long, value_name = "N", default_value_t = 30)]
     outliers: u16,
@@ -22,5 +23,5 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
-    Ok(args.set.write(args.outliers.into(), args.seed, io::stdout().lock())?)
+    Ok(args.name.write(args.outliers.into(), args.seed, io::stdout().lock())?)
 }

@@ -7,7 +7,7 @@
 /// From 5%, this many halvings leave about one value in 100,000: 6.4 sigma on a bell curve.
 const HALVINGS: i32 = 12;
 /// A forest's scores level off below 1, so their tail ends sooner.
-const FOREST_HALVINGS: f32 = 7.0;
+const FOREST_HALVINGS: i32 = 7;
 /// In a heavy tail each step is longer than the last, by 1.24 for a lognormal. A larger ratio
 /// comes from noise or from outliers.
 const MAX_GROWTH: f32 = 1.3;
@@ -20,6 +20,8 @@ const LEAST_OTHERS: usize = 10;
 const MAX_ODD_ROWS: f64 = 0.2;
 /// Each doubling of the columns beyond this takes one more halving, to keep the rows' rate as low.
 const USUAL_COLUMNS: usize = 8;
+/// A group set apart is taken for outliers up to one value in this many, and then for a mode.
+const MIN_VALUES_AN_OUTLIER: usize = 10;
 
 /// The value that `share` of `sorted` lies below, interpolated; NaN if there are none.
 pub fn quantile(sorted: &[f32], share: f64) -> f32 {
@@ -36,22 +38,54 @@ pub fn far_limits(sorted: &[f32], columns: usize) -> [f32; 2] {
 }
 
 pub(super) fn upper_limit(sorted: &[f32], columns: usize) -> f32 {
-    let marks = [0.6, 0.8, 0.9, 0.95].map(|share| quantile(sorted, share));
-    let [first, second, third] = [0, 1, 2].map(|mark| marks[mark + 1] - marks[mark]);
-    let growth = if first > 0.0 { (third / first).sqrt().clamp(1.0, MAX_GROWTH) } else { 1.0 };
-    let mut step = (second + third) / 2.0;
-    let others = &sorted[sorted.partition_point(|&value| value <= marks[0])..];
-    let affordable = MAX_ODD_ROWS * sorted.len() as f64 / columns as f64;
-    if others.len() >= LEAST_OTHERS || (others.len() as f64 > affordable && columns > USUAL_COLUMNS)
-    {
-        step = step.max(LEAST_STEP * (quantile(others, 0.5) - marks[0]));
-    }
     let halvings = HALVINGS + (columns / USUAL_COLUMNS).max(1).ilog2() as i32;
-    marks[3] + step * (1..=halvings).map(|halving| growth.powi(halving)).sum::<f32>()
+    // A group of outliers large enough to move the quantiles shows as a gap. If it lies far beyond
+    // the values below the gap, they alone set the limit.
+    let gap = |above: usize| sorted[above] - sorted[above - 1];
+    let top = (sorted.len() - sorted.len() / MIN_VALUES_AN_OUTLIER)..sorted.len();
+    if let Some(above) = top.max_by(|&a, &b| gap(a).total_cmp(&gap(b))) {
+        let bulk = Tail::of(&sorted[..above], columns);
+        let is_apart = bulk.is_smooth && gap(above) > bulk.span;
+        if is_apart && quantile(&sorted[above..], 0.5) > bulk.after(halvings) {
+            return bulk.after(halvings);
+        }
+    }
+    Tail::of(sorted, columns).after(halvings)
 }
 
 /// The upper limit for a forest's scores. Those under 0.6 are ordinary however little they vary.
 pub(super) fn of_forest_scores(sorted: &[f32]) -> f32 {
-    let [from, to] = [0.8, 0.95].map(|share| quantile(sorted, share));
-    (to + FOREST_HALVINGS * (to - from) / 2.0).clamp(0.6, 0.99)
+    Tail { growth: 1.0, ..Tail::of(sorted, 1) }.after(FOREST_HALVINGS).clamp(0.6, 0.99)
+}
+
+/// How the upper tail of some values thins out.
+struct Tail {
+    /// The value that leaves 5% above it, and how far that is from the one that leaves 40%.
+    start: f32,
+    span: f32,
+    /// The distance over which the tail halves, and its ratio from one halving to the next.
+    step: f32,
+    growth: f32,
+    /// Whether the quantiles all differ, as those of a flag or a count do not.
+    is_smooth: bool,
+}
+
+impl Tail {
+    fn of(sorted: &[f32], columns: usize) -> Self {
+        let marks = [0.6, 0.8, 0.9, 0.95].map(|share| quantile(sorted, share));
+        let [first, second, third] = [0, 1, 2].map(|mark| marks[mark + 1] - marks[mark]);
+        let growth = if first > 0.0 { (third / first).sqrt().clamp(1.0, MAX_GROWTH) } else { 1.0 };
+        let mut step = (second + third) / 2.0;
+        let others = &sorted[sorted.partition_point(|&value| value <= marks[0])..];
+        let affordable = MAX_ODD_ROWS * sorted.len() as f64 / columns as f64;
+        if others.len() >= LEAST_OTHERS || others.len() as f64 > affordable {
+            step = step.max(LEAST_STEP * (quantile(others, 0.5) - marks[0]));
+        }
+        let is_smooth = first.min(second).min(third) > 0.0;
+        Self { start: marks[3], span: marks[3] - marks[0], step, growth, is_smooth }
+    }
+
+    fn after(&self, halvings: i32) -> f32 {
+        self.start + self.step * (1..=halvings).map(|halving| self.growth.powi(halving)).sum::<f32>()
+    }
 }
