@@ -86,6 +86,7 @@ impl Tail {
     }
 
     fn after(&self, halvings: i32) -> f32 {
-        self.start + self.step * (1..=halvings).map(|halving| self.growth.powi(halving)).sum::<f32>()
+        self.start
+            + self.step * (1..=halvings).map(|halving| self.growth.powi(halving)).sum::<f32>()
     }
 }

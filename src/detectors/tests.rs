@@ -192,7 +192,8 @@ fn limits_pass_clean_tails_and_stop_far_values() {
 #[test]
 fn a_far_group_is_outliers_while_small_and_a_mode_when_large() {
     let limit = |group: usize| {
-        let values = (0..1_000).map(|nth| nth as f32 / 1e3 + if nth < 1_000 - group { 0.0 } else { 9.0 });
+        let values =
+            (0..1_000).map(|nth| nth as f32 / 1e3 + if nth < 1_000 - group { 0.0 } else { 9.0 });
         far_limits(&values.collect::<Vec<_>>(), 1)[1]
     };
     assert!([1, 50, 100].iter().all(|&group| (1.0..9.0).contains(&limit(group))));

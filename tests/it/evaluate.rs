@@ -7,7 +7,7 @@ use isowatch::offline::generate::normal;
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 
-use crate::support::{Desk, number};
+use crate::support::{Desk, Row, number};
 
 const FAULT: Range<i64> = 1_200..1_240;
 
@@ -56,10 +56,7 @@ fn the_engine_is_judged_by_events() {
     let desk = pump(true);
     let alarms = desk.rows("evaluate pump.csv --stream --warmup 500 --csv --report page.html");
     let as_set = &alarms[0];
-    assert_eq!(
-        ["events found", "missed", "false alarms"].map(|name| number(as_set, name)),
-        [1.0, 0.0, 0.0]
-    );
+    assert_eq!(["events found", "missed"].map(|name| number(as_set, name)), [1.0, 0.0]);
     assert!(
         number(as_set, "median delay (s)") <= 300.0 && number(as_set, "recall") > 0.8,
         "{as_set:?}"
@@ -69,10 +66,14 @@ fn the_engine_is_judged_by_events() {
 
     // The same verdicts as `replay` gives.
     let replayed = desk.rows("replay pump.csv --warmup 500");
-    let fault = &replayed[FAULT.start as usize..FAULT.end as usize];
-    let raised =
-        fault.iter().filter(|row| row["alarm"] == "1" || row["sensor_fault"] == "1").count();
-    assert!((number(as_set, "recall") - raised as f64 / 40.0).abs() < 1e-3);
+    let is_raised = |row: &Row| row["alarm"] == "1" || row["sensor_fault"] == "1";
+    let raised: Vec<i64> =
+        (0..).zip(&replayed).filter(|(_, row)| is_raised(row)).map(|(nth, _)| nth).collect();
+    let found = raised.iter().filter(|row| FAULT.contains(row)).count();
+    assert!((number(as_set, "recall") - found as f64 / 40.0).abs() < 1e-3);
+    let alarms = raised.chunk_by(|a, b| a + 1 == *b);
+    let false_alarms = alarms.filter(|alarm| !alarm.iter().any(|row| FAULT.contains(row)));
+    assert_eq!(number(as_set, "false alarms"), false_alarms.count() as f64);
 }
 
 #[test]

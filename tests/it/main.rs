@@ -12,3 +12,5 @@ mod page;
 mod score;
 mod service;
 mod support;
+#[cfg(all(unix, feature = "embedded-broker"))]
+mod tutorial;

@@ -12,9 +12,10 @@ use crate::engine::{Detection, Name, Reading};
 use crate::offline::Progress;
 use crate::offline::replay::Replay;
 
-/// The sizes that are tried, in standard deviations of the tag over its history.
-const SIZES: [f64; 15] =
-    [0.25, 0.5, 0.75, 1.0, 1.5, 2.0, 3.0, 4.0, 5.0, 6.0, 8.0, 12.0, 16.0, 32.0, 64.0];
+/// The smallest size that is tried, in standard deviations of the tag over its history.
+const SMALLEST: f64 = 1.0 / 16.0;
+/// The sizes double at every third step, up to 64. Five tries bisect them.
+const SIZES: u32 = 31;
 /// The readings that a shift lasts.
 const SHIFT_READINGS: usize = 60;
 /// Each fault is tried at this many places, spread over the asset's quiet stretches.
@@ -163,19 +164,20 @@ impl Bench<'_> {
         deviation: f64,
     ) -> Result<Option<f64>, Error> {
         let may_miss = (MAY_MISS * places.len() as f64) as usize;
-        let (mut low, mut high) = (0, SIZES.len());
+        let size = |step: u32| SMALLEST * (f64::from(step) / 3.0).exp2();
+        let (mut low, mut high) = (0, SIZES);
         while low < high {
             let (middle, mut missed) = (low.midpoint(high), 0);
             for place in places {
                 if missed <= may_miss
-                    && !self.is_caught(place, tag, fault, SIZES[middle] * deviation)?
+                    && !self.is_caught(place, tag, fault, size(middle) * deviation)?
                 {
                     missed += 1;
                 }
             }
             if missed <= may_miss { high = middle } else { low = middle + 1 }
         }
-        Ok(SIZES.get(low).copied())
+        Ok((low < SIZES).then(|| size(low)))
     }
 
     fn is_caught(&self, place: &Place, tag: &Name, fault: Fault, size: f64) -> Result<bool, Error> {

@@ -20,10 +20,15 @@ pub struct Why<'a> {
 impl<'a> Why<'a> {
     /// Describes the `leading` features of a row, the cause first.
     pub(super) fn new(features: &'a [Feature], row: &[f32], leading: &[usize]) -> Self {
-        let parts: Vec<_> =
-            leading.iter().take(MAX_NAMED).map(|&n| features[n].describe(row[n])).collect();
-        let summary =
-            if parts.is_empty() { "no one value stands out".to_owned() } else { parts.join("; ") };
+        let named = &leading[..leading.len().min(MAX_NAMED)];
+        let parts: Vec<_> = named.iter().map(|&n| features[n].describe(row[n])).collect();
+        let summary = match named {
+            [] => "no one value stands out".to_owned(),
+            [_, _, ..] if named.iter().all(|&n| features[n].is_usual(row[n])) => {
+                format!("unusual together: {}", parts.join("; "))
+            }
+            _ => parts.join("; "),
+        };
         Self { cause: leading.first().map(|&cause| features[cause].name.as_str()), summary }
     }
 }

@@ -211,6 +211,18 @@ impl Feature {
         (self.limits[0] - encoded).max(encoded - self.limits[1])
     }
 
+    /// Whether an encoded value is nothing out of the ordinary by itself.
+    pub fn is_usual(&self, encoded: f32) -> bool {
+        match &self.encoding {
+            &Encoding::Number { centre, scale, usual: [low, high] } => {
+                (low..=high).contains(&decode_number(encoded, centre, scale))
+            }
+            Encoding::Category(known) => known
+                .get(encoded as usize)
+                .is_some_and(|(_, share)| f64::from(*share) > UNUSUAL_SHARE),
+        }
+    }
+
     /// A value in plain words, such as "vibration 7.1, usually 2 to 3.2".
     pub fn describe(&self, encoded: f32) -> String {
         let name = &self.name;

@@ -65,13 +65,15 @@ impl EvaluationReport {
     }
 
     fn precision_recall(&self) -> Markup {
-        let pens: Vec<_> = (0..self.curves.len()).map(|n| format!("pen pen{}", n % PENS)).collect();
+        let drawn: Vec<_> =
+            self.curves.iter().filter(|curves| !curves.precision_recall.is_empty()).collect();
+        let pens: Vec<_> = (0..drawn.len()).map(|n| format!("pen pen{}", n % PENS)).collect();
         let unit = Axis::over([0.0, 1.0]);
         let mut chart = Chart::new(unit.clone(), unit.clone());
-        for (curves, pen) in self.curves.iter().zip(&pens) {
+        for (curves, pen) in drawn.iter().zip(&pens) {
             chart = chart.draw(pen, [thin(&curves.precision_recall, &unit, &unit)]);
         }
-        let names = self.curves.iter().map(|curves| curves.name.as_str());
+        let names = drawn.iter().map(|curves| curves.name.as_str());
         html! {
             (parts::legend(pens.iter().map(String::as_str).zip(names)))
             (parts::figure("Precision (up) against recall (across)", "nearer the top right corner is better", chart))
