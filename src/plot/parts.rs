@@ -1,9 +1,26 @@
 //! Pieces of HTML that the live page and the reports both show.
 
-use maud::{Markup, Render, html};
+use maud::{DOCTYPE, Markup, Render, html};
 
 use super::text;
 use crate::engine::{AlarmKind, Evidence, Explanation};
+
+/// A whole page.
+pub fn document(title: &str, head: Markup, body: Markup) -> String {
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                title { (title) }
+                (head)
+            }
+            body { (body) }
+        }
+    };
+    page.into_string()
+}
 
 /// The product's mark and name.
 pub fn brand() -> Markup {

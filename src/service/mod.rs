@@ -23,6 +23,7 @@ mod outputs;
 mod pipeline;
 mod problems;
 mod scorer;
+mod summaries;
 mod telemetry;
 mod topics;
 mod training;

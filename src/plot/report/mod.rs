@@ -4,7 +4,7 @@ mod evaluation;
 mod replay;
 mod score;
 
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use maud::{Markup, PreEscaped, html};
 
 pub use evaluation::{Curves, EvaluationReport, Table};
 pub use replay::ReplayReport;
@@ -19,21 +19,13 @@ const MAX_CHARTS: usize = 16;
 fn page(kind: &str, source: &str, body: Markup) -> String {
     // A report gets passed around, and its folder is nobody else's business.
     let source = source.rsplit(std::path::is_separator).next().unwrap_or(source);
-    let page = html! {
-        (DOCTYPE)
-        html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
-                title { (kind) " of " (source) }
-                style { (PreEscaped(super::STYLE)) }
-            }
-            body {
-                header { span.brand { (parts::brand()) } span.quiet { (kind) " report" } }
-                main { h1.name { (source) } (body) }
-            }
-        }
+    let head = html! {
+        meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
+        style { (PreEscaped(super::STYLE)) }
     };
-    page.into_string()
+    let body = html! {
+        header { span.brand { (parts::brand()) } span.quiet { (kind) " report" } }
+        main { h1.name { (source) } (body) }
+    };
+    parts::document(&format!("{kind} of {source}"), head, body)
 }

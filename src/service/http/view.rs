@@ -52,8 +52,8 @@ pub struct Counts {
 
 impl Fleet {
     pub async fn fetch(handle: &Handle, query: &FleetQuery) -> Result<Self, Stopped> {
-        let (mut assets, outage): (Vec<_>, _) =
-            handle.inspect(|engine| (engine.summaries().collect(), engine.outage())).await?;
+        let mut assets = handle.summaries().await?;
+        let outage = handle.inspect(|engine| engine.outage()).await?;
         let count =
             |holds: fn(&Summary) -> bool| assets.iter().filter(|asset| holds(asset)).count();
         let counts = Counts {

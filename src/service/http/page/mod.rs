@@ -15,7 +15,7 @@ use axum::http::request::Parts;
 use axum::response::Html;
 use axum::routing::get;
 use jiff::tz::TimeZone;
-use maud::{DOCTYPE, Markup, html};
+use maud::{Markup, html};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::engine::{Summary, Time};
@@ -58,48 +58,40 @@ impl Viewer {
     /// A whole page, with the link to `here` marked in its menu.
     fn page(&self, here: &str, title: &str, body: Markup) -> Html<String> {
         let (ready, broker) = (self.handle.ready(), self.handle.settings().broker.address());
-        let page = html! {
-            (DOCTYPE)
-            html lang="en" {
-                head {
-                    meta charset="utf-8";
-                    meta name="viewport" content="width=device-width, initial-scale=1";
-                    title { (title) " · isowatch" }
-                    link rel="icon" href="icon.svg";
-                    link rel="stylesheet" href="page.css";
-                    script src="page.js" defer {}
+        let head = html! {
+            link rel="icon" href="icon.svg";
+            link rel="stylesheet" href="page.css";
+            script src="page.js" defer {}
+        };
+        let body = html! {
+            p #offline role="alert" hidden {}
+            header {
+                a.brand href="./" { (parts::brand()) }
+                nav {
+                    @for (link, name) in [("./", "Fleet"), ("messages", "Messages")] {
+                        a href=(link) aria-current=[(link == here).then_some("page")] { (name) }
+                    }
                 }
-                body {
-                    p #offline role="alert" hidden {}
-                    header {
-                        a.brand href="./" { (parts::brand()) }
-                        nav {
-                            @for (link, name) in [("./", "Fleet"), ("messages", "Messages")] {
-                                a href=(link) aria-current=[(link == here).then_some("page")] { (name) }
-                            }
-                        }
-                        span #link data-live {
-                            @if ready.is_ok() { span.quiet.detail { "Connected to " (broker.to_string()) } }
-                            @else { (parts::badge("process", "No broker")) }
-                        }
+                span #link data-live {
+                    @if ready.is_ok() { span.quiet.detail { "Connected to " (broker.to_string()) } }
+                    @else { (parts::badge("process", "No broker")) }
+                }
+            }
+            main {
+                div #notices data-live {
+                    @if let Err(cause) = &ready { (notice("process", "No readings can arrive", cause)) }
+                    @if !self.handle.is_saving() {
+                        (notice("sensor", "Nothing is being saved", "Scoring goes on, but the state folder cannot be written. The log names the cause."))
                     }
-                    main {
-                        div #notices data-live {
-                            @if let Err(cause) = &ready { (notice("process", "No readings can arrive", cause)) }
-                            @if !self.handle.is_saving() {
-                                (notice("sensor", "Nothing is being saved", "Scoring goes on, but the state folder cannot be written. The log names the cause."))
-                            }
-                        }
-                        (body)
-                        footer #footer data-live {
-                            "isowatch " (env!("CARGO_PKG_VERSION")) " · instance " (self.handle.instance())
-                            " · times in " (self.zone.iana_name().unwrap_or("UTC"))
-                        }
-                    }
+                }
+                (body)
+                footer #footer data-live {
+                    "isowatch " (env!("CARGO_PKG_VERSION")) " · instance " (self.handle.instance())
+                    " · times in " (self.zone.iana_name().unwrap_or("UTC"))
                 }
             }
         };
-        Html(page.into_string())
+        Html(parts::document(&format!("{title} · isowatch"), head, body))
     }
 
     /// A time, without its date if that is today.
