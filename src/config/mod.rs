@@ -77,12 +77,13 @@ impl Settings {
         flags: Flags,
     ) -> Result<Self, Error> {
         let file = file.map(sources::read_file).transpose()?.unwrap_or_default();
-        let later = Flags::from_variables(variables).then(flags.clone());
+        let later = Flags::from_variables(variables)?.then(flags.clone());
         let mut tables = sources::layer(file, &later)?;
         overrides::inherit(&mut tables, &flags)?;
         let settings: Self = config::Value::from(tables).try_deserialize().map_err(|error| {
             // The crate leaves out the dot after an index, as in `override[0]detection`.
             let error = error.to_string().replace("]detection", "].detection");
+            let error = error.replace("a sequence", r#"a list such as ["a", "b"]"#);
             let origin = later.blame(&error).map(|origin| format!(" in {origin}"));
             Error::Invalid(error + &origin.unwrap_or_default())
         })?;

@@ -55,7 +55,9 @@ impl Flags {
     }
 
     /// `ISOWATCH_TABLE_SOME_KEY` sets `table.some_key`; two underscores go a table deeper.
-    pub(super) fn from_variables(variables: impl IntoIterator<Item = (String, String)>) -> Self {
+    pub(super) fn from_variables(
+        variables: impl IntoIterator<Item = (String, String)>,
+    ) -> Result<Self, Error> {
         let setting = |(name, text): (String, String)| {
             let key = name.strip_prefix("ISOWATCH_")?.to_lowercase();
             if text.is_empty() || is_service_link(&key, &text) {
@@ -67,11 +69,16 @@ impl Flags {
                 Some((table, rest)) => {
                     format!("{table}.{}", rest.trim_start_matches('_').replace("__", "."))
                 }
-                None => key,
+                None if key == "instance" => key,
+                None => {
+                    return Some(Err(Error::Invalid(format!(
+                        "{name} must name a table and a key, as ISOWATCH_BROKER_URL does"
+                    ))));
+                }
             };
-            Some((key, from_text(&name, &text)))
+            Some(Ok((key, from_text(&name, &text))))
         };
-        Self(variables.into_iter().filter_map(setting).collect())
+        variables.into_iter().filter_map(setting).collect::<Result<_, _>>().map(Self)
     }
 }
 

@@ -90,6 +90,9 @@ fn a_refusal_is_one_line_that_names_the_cause() {
 fn a_mistyped_variable_is_refused_but_those_of_kubernetes_are_not() {
     let error = failure_of(isowatch().arg("check-config").env("ISOWATCH_DETECTION_WARMPU", "9"));
     assert!(error.contains("ISOWATCH_DETECTION_WARMPU"), "{error}");
+    let error =
+        failure_of(isowatch().arg("check-config").env("ISOWATCH_BROKER", "mqtt://me:hunter2@host"));
+    assert!(error.contains("ISOWATCH_BROKER_URL") && !error.contains("hunter2"), "{error}");
     stdout_of(isowatch().arg("check-config").envs([
         ("ISOWATCH_SERVICE_HOST", "10.0.0.1"),
         ("ISOWATCH_PORT", "tcp://10.0.0.1:80"),
