@@ -129,8 +129,7 @@ def rigged(binary: Path, traffic: Traffic) -> Iterator[Rig]:
 
 
 def traffic_row(binary: Path, traffic: Traffic) -> str:
-    # A scrape is part of the measured CPU, so it lists few assets.
-    with rigged(binary, traffic) as rig, rig.service("--set", "metrics.assets=10") as process:
+    with rigged(binary, traffic) as rig, rig.service() as process:
         empty = resident_kb(process)
         rig.feed(WARMUP)
         before = cpu_seconds(process)

@@ -3,18 +3,24 @@
 
 use std::collections::VecDeque;
 use std::pin::pin;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use tokio::sync::{mpsc, oneshot};
 
 use super::link::Link;
 use super::pipeline::Pipeline;
+use super::telemetry::Telemetry;
 use super::writer::Progress;
-use super::{Error, now};
+use super::{Error, Handle, now};
+use crate::config::Settings;
 use crate::engine::{Time, Trained};
 use crate::mqtt::{self, Packet};
+use crate::state::Store;
 
 const TICK: Duration = Duration::from_secs(1);
+/// Questions from handles that may queue; more wait their turn.
+const QUEUED_CALLS: usize = 16;
 /// With more lag than this, or a gap this long, an asset may seem silent only because of us.
 const BEHIND: Duration = Duration::from_secs(10);
 /// Ticks without a confirmation, after which a broker that still answers pings is given up on.
@@ -47,7 +53,7 @@ enum Intake {
     Closed(Instant),
 }
 
-pub struct Driver {
+struct Driver {
     link: Link,
     pipeline: Pipeline,
     notices: mpsc::UnboundedReceiver<Notice>,
@@ -65,14 +71,46 @@ pub struct Driver {
     stuck: (u64, u32),
 }
 
+/// Resumes from `store` and serves, on a thread of its own, until `stop` is sent or dropped. Returns
+/// once it has resumed, with a receiver of how it ends.
+pub async fn start(
+    settings: Arc<Settings>,
+    store: Store,
+    stop: oneshot::Receiver<()>,
+) -> Result<(Handle, oneshot::Receiver<Result<(), Error>>), Error> {
+    let ((start, started), (end, ended)) = (oneshot::channel(), oneshot::channel());
+    // Restoring happens on that thread too, so that later models reuse the restored ones' memory.
+    let drive = move || {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+        let runtime = runtime.map_err(Error::System)?;
+        let (driver, handle) = Driver::restore(settings, store)?;
+        let _ = start.send(handle);
+        let result = runtime.block_on(driver.run(stop));
+        // A name lookup that hangs must not hold up the stop.
+        runtime.shutdown_background();
+        result
+    };
+    let thread = std::thread::Builder::new().name("scoring".into());
+    thread.spawn(move || end.send(drive())).map_err(Error::System)?;
+    match started.await {
+        Ok(handle) => Ok((handle, ended)),
+        Err(_) => {
+            Err(ended.await.ok().and_then(Result::err).unwrap_or(Error::Panicked("restoring")))
+        }
+    }
+}
+
 impl Driver {
-    pub fn new(
-        link: Link,
-        pipeline: Pipeline,
-        notices: mpsc::UnboundedReceiver<Notice>,
-        calls: mpsc::Receiver<Call>,
-    ) -> Self {
-        Self {
+    fn restore(settings: Arc<Settings>, store: Store) -> Result<(Self, Handle), Error> {
+        let (telemetry, (inbox, notices)) = (Telemetry::new(), mpsc::unbounded_channel());
+        let pipeline = Pipeline::restore(&settings, store, &inbox, &telemetry)?;
+        let (instance, earlier) =
+            (pipeline.scorer.outputs.instance().clone(), pipeline.filters.clone());
+        let link = Link::new(settings.clone(), &instance, earlier, telemetry.clone());
+        let (caller, calls) = mpsc::channel(QUEUED_CALLS);
+        let handle =
+            Handle { calls: caller, readiness: link.watch(), telemetry, settings, instance };
+        let driver = Self {
             link,
             pipeline,
             notices,
@@ -84,11 +122,11 @@ impl Driver {
             deliveries: 0,
             watched: None,
             stuck: (0, 0),
-        }
+        };
+        Ok((driver, handle))
     }
 
-    /// Serves until `stop` is sent or dropped, then saves everything.
-    pub async fn run(mut self, mut stop: oneshot::Receiver<()>) -> Result<(), Error> {
+    async fn run(mut self, mut stop: oneshot::Receiver<()>) -> Result<(), Error> {
         let mut timer = pin!(tokio::time::sleep(TICK));
         self.pipeline.save_filters(self.link.session_filters());
         loop {
@@ -250,7 +288,7 @@ impl Driver {
 
     fn handle_notice(&mut self, notice: Notice) -> Result<(), Error> {
         match notice {
-            Notice::Trained(trained) => self.pipeline.handle_trained(trained),
+            Notice::Trained(trained) => self.pipeline.handle_trained(&trained),
             Notice::Stored(progress) => {
                 let scorer = &mut self.pipeline.scorer;
                 scorer.keeper.handle_progress(progress, &scorer.engine);

@@ -1,7 +1,7 @@
 //! The broker that runs inside the service when no other is set.
 
 use std::io;
-use std::net::SocketAddr;
+use std::net::{Ipv4Addr, Ipv6Addr};
 use std::num::NonZero;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -26,12 +26,12 @@ const RETAINED_PER_ASSET: usize = 5;
 const PACKET_BYTES: usize = 1 << 20;
 const WEEK: Duration = Duration::from_secs(7 * 86_400);
 
-/// Binds the broker. Returns its address, and the future that serves it. Once `closing` is set it
-/// takes no more from the plant.
+/// Binds the broker, points `settings` at it, and returns the future that serves it. Once `closing`
+/// is set it takes no more from the plant.
 pub async fn start(
-    settings: &Settings,
+    settings: &mut Settings,
     closing: Arc<AtomicBool>,
-) -> Result<(SocketAddr, impl Future<Output = ()> + use<>), Error> {
+) -> Result<impl Future<Output = ()> + use<>, Error> {
     let address = settings.embedded_broker.listen;
     let password = settings.broker.secret().map_err(crate::mqtt::Error::from)?;
     let password = password.filter(|password| !password.expose().is_empty());
@@ -54,7 +54,7 @@ pub async fn start(
         .message_retry_interval(Duration::ZERO)
         .bind()
         .and_then(|listener| Ok((listener.local_addr()?, listener.tcp()?)));
-    let (address, listener) = listener.map_err(|error| {
+    let (mut address, listener) = listener.map_err(|error| {
         match error.downcast::<io::Error>().unwrap_or_else(io::Error::other) {
             error if error.kind() == io::ErrorKind::AddrInUse => Error::BrokerPortTaken(address),
             error => Error::Listen("embedded_broker.listen", address, error),
@@ -73,11 +73,20 @@ pub async fn start(
     }
     hooks.start().await;
     let server = MqttServer::new(context).listener_by_id(listener, address.port()).build();
-    Ok((address, async {
+
+    if address.ip().is_unspecified() {
+        let v4 = address.is_ipv4();
+        address.set_ip(if v4 { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
+    }
+    settings.broker.url = Some(address.into());
+    if settings.broker.topics.is_empty() {
+        settings.broker.topics.push("#".to_owned());
+    }
+    Ok(async {
         if let Err(error) = server.run().await {
             tracing::error!("the embedded broker failed: {error}");
         }
-    }))
+    })
 }
 
 /// Leaves the plant's messages unconfirmed while the service stops. The broker's queue ends with the

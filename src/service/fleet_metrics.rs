@@ -1,94 +1,114 @@
-//! The metrics that describe assets. They are made afresh for each scrape, so none outlives its asset.
+//! The metrics that describe assets. They are made afresh for each scrape, so none outlives its
+//! asset, and written straight as text: a registry takes ten times as long for so many series.
 
 use std::collections::BTreeMap;
+use std::fmt::Write;
 
-use prometheus::{GaugeVec, Registry, proto::MetricFamily};
-
-use super::telemetry::{ALARM_KINDS, opts, register};
+use super::telemetry::ALARM_KINDS;
 use crate::engine::Summary;
 
-type Measure = fn(&Summary) -> Option<f64>;
+type Measure = fn(&Summary) -> Option<f32>;
 
 /// The gauges that have one series for each asset: name, help and value.
 const PER_ASSET: [(&str, &str, Measure); 10] = [
-    ("score_median", "The median of recent scores.", |s| Some(s.model?.score_median.into())),
-    ("score_p95", "The 95th percentile of recent scores.", |s| Some(s.model?.score_p95.into())),
+    ("score_median", "The median of recent scores.", |s| Some(s.model?.score_median)),
+    ("score_p95", "The 95th percentile of recent scores.", |s| Some(s.model?.score_p95)),
     ("score_threshold", "The score above which the forest flags a reading.", |s| {
-        Some(s.model?.threshold.into())
+        Some(s.model?.threshold)
     }),
     ("score_drift", "The distance between recent scores and those of the training data.", |s| {
-        Some(s.model?.score_drift.into())
+        Some(s.model?.score_drift)
     }),
     ("severity", "The newest reading's strongest evidence; above 1 is an anomaly.", |s| {
-        s.model.map(|_| s.severity.into())
+        s.model.map(|_| s.severity)
     }),
     ("model_age_seconds", "The model's age in the asset's own time.", |s| {
-        Some(s.model?.age_seconds)
+        Some(s.model?.age_seconds as f32)
     }),
     ("model_staleness", "The model's age as a multiple of the time between retrainings.", |s| {
-        Some(s.model?.staleness.into())
+        Some(s.model?.staleness)
     }),
     ("alarm_rate", "Process alarms for each period of the false-alarm budget.", |s| {
-        Some(s.model?.alarm_rate.into())
+        Some(s.model?.alarm_rate)
     }),
     ("learning_progress", "From 0 to 1, which it is once the asset is scored.", |s| {
-        Some(s.learning.unwrap_or(1.0).into())
+        Some(s.learning.unwrap_or(1.0))
     }),
-    ("asset_silent", "1 if the asset has stopped sending.", |s| Some(f64::from(s.silent))),
+    ("asset_silent", "1 if the asset has stopped sending.", |s| Some(s.silent.into())),
 ];
 
-/// The fleet's totals, and the series of its `most` worst assets.
-pub fn gather(mut assets: Vec<Summary>, in_outage: usize, most: usize) -> Vec<MetricFamily> {
-    let registry = Registry::new();
-    let gauge = |name, help, labels| register(&registry, GaugeVec::new(opts(name, help), labels));
+/// Gauges in Prometheus's text format.
+struct Gauges<'a> {
+    text: &'a mut String,
+    name: &'static str,
+}
+
+impl Gauges<'_> {
+    fn family(&mut self, name: &'static str, help: &str) {
+        self.name = name;
+        let _ = writeln!(self.text, "# HELP isowatch_{name} {help}\n# TYPE isowatch_{name} gauge");
+    }
+
+    /// Adds a series to the latest family.
+    fn series(&mut self, labels: &[(&str, &str)], value: f32) {
+        self.text.extend(["isowatch_", self.name]);
+        for (nth, &(label, text)) in labels.iter().enumerate() {
+            self.text.extend([if nth == 0 { "{" } else { "," }, label, "=\""]);
+            if text.bytes().any(|byte| matches!(byte, b'\\' | b'"' | b'\n')) {
+                *self.text += &text.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n");
+            } else {
+                *self.text += text;
+            }
+            *self.text += if nth + 1 == labels.len() { "\"}" } else { "\"" };
+        }
+        self.text.extend([" ", zmij::Buffer::new().format(value), "\n"]);
+    }
+}
+
+/// Appends the fleet's totals to `text`, and the series of its `most` worst assets.
+pub fn write(text: &mut String, mut assets: Vec<Summary>, in_outage: usize, most: usize) {
+    let mut gauges = Gauges { text, name: "" };
     let count =
-        |holds: &dyn Fn(&Summary) -> bool| assets.iter().filter(|s| holds(s)).count() as f64;
+        |holds: &dyn Fn(&Summary) -> bool| assets.iter().filter(|s| holds(s)).count() as f32;
     let is_active =
         |s: &Summary, kind| s.alarms.active && s.alarms.alarms.iter().any(|a| a.kind == kind);
 
-    let states = gauge("assets", "Assets, by what they are doing.", &["state"]);
+    gauges.family("assets", "Assets, by what they are doing.");
     for state in ["learning", "scoring", "silent"] {
-        states.with_label_values(&[state]).set(count(&|summary| state_of(summary) == state));
+        gauges.series(&[("state", state)], count(&|summary| state_of(summary) == state));
     }
-    let active = gauge("alarms_active", "Alarms that are active and not shelved.", &["kind"]);
+    gauges.family("alarms_active", "Alarms that are active and not shelved.");
     for kind in ALARM_KINDS {
-        active.with_label_values(&[kind.as_str()]).set(count(&|summary| is_active(summary, kind)));
+        gauges.series(&[("kind", kind.as_str())], count(&|summary| is_active(summary, kind)));
     }
-    for (name, help, value) in [
-        ("outage_assets", "Assets that fell silent together and still are.", in_outage),
-        (
-            "assets_unlisted",
-            "Assets with no series of their own.",
-            assets.len().saturating_sub(most),
-        ),
-    ] {
-        gauge(name, help, &[]).with_label_values::<&str>(&[]).set(value as f64);
-    }
+    gauges.family("outage_assets", "Assets that fell silent together and still are.");
+    gauges.series(&[], in_outage as f32);
+    gauges.family("assets_unlisted", "Assets with no series of their own.");
+    gauges.series(&[], assets.len().saturating_sub(most) as f32);
 
     if assets.len() > most {
         assets.select_nth_unstable_by(most, worst_first);
         assets.truncate(most);
     }
     for (name, help, measure) in PER_ASSET {
-        let family = gauge(name, help, &["asset"]);
+        gauges.family(name, help);
         for (summary, value) in assets.iter().filter_map(|s| Some((s, measure(s)?))) {
-            family.with_label_values(&[&*summary.alarms.asset]).set(value);
+            gauges.series(&[("asset", &summary.alarms.asset)], value);
         }
     }
-    let alarms = gauge("alarm_active", "1 if the alarm is active.", &["asset", "kind"]);
-    let shares = gauge("tag_share", "A tag's share of an alarm's evidence.", &["asset", "tag"]);
-    for summary in &assets {
-        let asset = &*summary.alarms.asset;
-        for kind in ALARM_KINDS {
-            alarms.with_label_values(&[asset, kind.as_str()]).set(is_active(summary, kind).into());
-        }
+    gauges.family("alarm_active", "1 if the alarm is active.");
+    for (summary, kind) in assets.iter().flat_map(|s| ALARM_KINDS.map(|kind| (s, kind))) {
+        let labels = [("asset", &*summary.alarms.asset), ("kind", kind.as_str())];
+        gauges.series(&labels, is_active(summary, kind).into());
+    }
+    gauges.family("tag_share", "A tag's share of an alarm's evidence.");
+    for Summary { alarms: state, .. } in &assets {
         // Oldest first, so that the newest alarm has the last word on a tag.
-        let leading = summary.alarms.alarms.iter().rev().flat_map(|alarm| &alarm.explanation.tags);
+        let leading = state.alarms.iter().rev().flat_map(|alarm| &alarm.explanation.tags);
         for (tag, share) in leading.map(|c| (&*c.tag, c.share)).collect::<BTreeMap<_, _>>() {
-            shares.with_label_values(&[asset, tag]).set(share.into());
+            gauges.series(&[("asset", &state.asset), ("tag", tag)], share);
         }
     }
-    registry.gather()
 }
 
 fn state_of(summary: &Summary) -> &'static str {
@@ -109,4 +129,16 @@ fn worst_first(a: &Summary, b: &Summary) -> std::cmp::Ordering {
         (s.alarms.active, s.silent && s.model.is_some(), model)
     };
     trouble(b).cmp(&trouble(a)).then_with(|| a.alarms.asset.cmp(&b.alarms.asset))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_cannot_break_out_of_its_label() {
+        let mut text = String::new();
+        Gauges { text: &mut text, name: "x" }.series(&[("asset", "a\"} 1\n\\"), ("tag", "b")], 0.5);
+        assert_eq!(text, concat!(r#"isowatch_x{asset="a\"} 1\n\\",tag="b"} 0.5"#, "\n"));
+    }
 }

@@ -61,9 +61,10 @@ impl Handle {
     pub async fn metrics(&self) -> Result<String, Stopped> {
         let fleet = |engine: &Engine| (engine.summaries().collect(), engine.outage().assets.len());
         let (assets, in_outage) = self.inspect(fleet).await?;
-        let mut families = self.telemetry.registry.gather();
-        families.extend(fleet_metrics::gather(assets, in_outage, self.settings.metrics.assets));
-        Ok(prometheus::TextEncoder.encode_to_string(&families).expect("no family is empty"))
+        let text = prometheus::TextEncoder.encode_to_string(&self.telemetry.registry.gather());
+        let mut text = text.expect("no family is empty");
+        fleet_metrics::write(&mut text, assets, in_outage, self.settings.metrics.assets);
+        Ok(text)
     }
 
     /// What has been rejected or passed over, rejections first.

@@ -37,7 +37,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use tokio::net::TcpListener;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 
 use crate::config::{Broker, Settings};
@@ -45,16 +45,10 @@ use crate::engine::Time;
 use crate::state::Store;
 use crate::{ingest, mqtt, state};
 pub use commands::{Reply, Request};
-use driver::Driver;
 pub use handle::{Handle, Stopped};
-use link::Link;
-use pipeline::Pipeline;
 pub use problems::Problem;
-use telemetry::Telemetry;
 pub use topics::Kind;
 
-/// Questions from handles that may queue; more wait their turn.
-const QUEUED_CALLS: usize = 16;
 /// The longest wait for the embedded broker to take our subscription, or to hand over its queue.
 const EMBEDDED_PATIENCE: Duration = Duration::from_secs(5);
 /// With no message for this long, its queue is empty.
@@ -112,15 +106,10 @@ pub struct Service {
     http_address: SocketAddr,
     stop: oneshot::Sender<()>,
     ended: oneshot::Receiver<Result<(), Error>>,
-    servers: Servers,
-}
-
-/// The HTTP server and the embedded broker, which end when this is dropped.
-#[derive(Default)]
-struct Servers {
-    tasks: JoinSet<()>,
     /// If the embedded broker runs: set to have it take no more from the plant.
     closing: Option<Arc<AtomicBool>>,
+    /// The HTTP server and the embedded broker, which end when this is dropped.
+    _servers: JoinSet<()>,
 }
 
 impl Service {
@@ -132,56 +121,34 @@ impl Service {
             return Err(Error::NoTopic);
         }
         mqtt::check_files(&settings.broker)?;
-        let (telemetry, (inbox, notices)) = (Telemetry::new(), mpsc::unbounded_channel());
-        let restore = {
-            let (settings, telemetry) = (settings.clone(), telemetry.clone());
-            move || {
-                Pipeline::restore(&settings, Store::open(&settings.state.dir)?, &inbox, &telemetry)
-            }
+        let dir = settings.state.dir.clone();
+        let store = tokio::task::spawn_blocking(|| Store::open(dir)).await;
+        let store = store.map_err(|_| Error::Panicked("opening the state"))??;
+        let closing = embedded.then(Arc::default);
+        let broker = match &closing {
+            Some(closing) => Some(embedded::start(&mut settings, Arc::clone(closing)).await?),
+            None => None,
         };
-        let restored = tokio::task::spawn_blocking(restore).await;
-        let pipeline = restored.map_err(|_| Error::Panicked("restoring"))??;
-        let mut servers = Servers::default();
-        let (listener, http_address) = match bind(&mut settings, &mut servers).await {
-            Ok(bound) => bound,
-            Err(error) => {
-                // Frees the folder before returning, so that the caller may try again at once.
-                pipeline.scorer.keeper.writer.close();
-                return Err(error);
-            }
-        };
+        let failed = |error| Error::Listen("http.listen", settings.http.listen, error);
+        let listener = TcpListener::bind(settings.http.listen).await.map_err(failed)?;
+        let http_address = listener.local_addr().map_err(failed)?;
 
-        let (settings, instance) = (Arc::new(settings), pipeline.scorer.outputs.instance().clone());
-        let link =
-            Link::new(settings.clone(), &instance, pipeline.filters.clone(), telemetry.clone());
-        let (calls, called) = mpsc::channel(QUEUED_CALLS);
-        let handle = Handle { calls, readiness: link.watch(), telemetry, settings, instance };
+        let (stop, stopped) = oneshot::channel();
+        let (handle, ended) = driver::start(Arc::new(settings), store, stopped).await?;
         let router = http::router(handle.clone(), &handle.settings).map_err(Error::Http)?;
-        let ((stop, stopped), (end, ended)) = (oneshot::channel(), oneshot::channel());
-        let driver = Driver::new(link, pipeline, notices, called);
-        let drive = move || {
-            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-            let result = runtime.map_err(Error::System).and_then(|runtime| {
-                let result = runtime.block_on(driver.run(stopped));
-                // A name lookup that hangs must not hold up the stop.
-                runtime.shutdown_background();
-                result
-            });
-            let _ = end.send(result);
-        };
-        std::thread::Builder::new().name("scoring".into()).spawn(drive).map_err(Error::System)?;
-
-        if embedded {
+        let mut servers = JoinSet::new();
+        if let Some(broker) = broker {
+            servers.spawn(broker);
             let mut readiness = handle.readiness.clone();
             let _ =
                 tokio::time::timeout(EMBEDDED_PATIENCE, readiness.wait_for(Result::is_ok)).await;
         }
-        servers.tasks.spawn(async {
+        servers.spawn(async {
             if let Err(error) = axum::serve(listener, router).await {
                 tracing::error!("the HTTP server failed: {error}");
             }
         });
-        Ok(Self { handle, http_address, stop, ended, servers })
+        Ok(Self { handle, http_address, stop, ended, closing, _servers: servers })
     }
 
     /// Access to the service from other tasks.
@@ -211,7 +178,7 @@ impl Service {
 
     /// Answers the readings that were taken, leaves the broker and saves everything.
     pub async fn stop(self) -> Result<(), Error> {
-        if let Some(closing) = &self.servers.closing {
+        if let Some(closing) = &self.closing {
             closing.store(true, Ordering::Relaxed);
             let _ = tokio::time::timeout(EMBEDDED_PATIENCE, self.quiet()).await;
         }
@@ -228,40 +195,16 @@ impl Service {
     }
 }
 
-/// Starts the embedded broker if no other is set, pointing `settings` at it, and binds HTTP.
-async fn bind(
-    settings: &mut Settings,
-    servers: &mut Servers,
-) -> Result<(TcpListener, SocketAddr), Error> {
-    if settings.broker.url.is_none() {
-        embed(settings, servers).await?;
-    }
-    let failed = |error| Error::Listen("http.listen", settings.http.listen, error);
-    let listener = TcpListener::bind(settings.http.listen).await.map_err(failed)?;
-    let address = listener.local_addr().map_err(failed)?;
-    Ok((listener, address))
-}
-
-#[cfg(feature = "embedded-broker")]
-async fn embed(settings: &mut Settings, servers: &mut Servers) -> Result<(), Error> {
-    use std::net::{Ipv4Addr, Ipv6Addr};
-    let (mut address, server) =
-        embedded::start(settings, servers.closing.insert(Arc::default()).clone()).await?;
-    servers.tasks.spawn(server);
-    if address.ip().is_unspecified() {
-        let v4 = address.is_ipv4();
-        address.set_ip(if v4 { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
-    }
-    settings.broker.url = Some(address.into());
-    if settings.broker.topics.is_empty() {
-        settings.broker.topics.push("#".to_owned());
-    }
-    Ok(())
-}
-
 #[cfg(not(feature = "embedded-broker"))]
-async fn embed(_: &mut Settings, _: &mut Servers) -> Result<(), Error> {
-    Err(Error::NoBroker)
+mod embedded {
+    use super::*;
+
+    pub async fn start(
+        _: &mut Settings,
+        _: Arc<AtomicBool>,
+    ) -> Result<std::future::Ready<()>, Error> {
+        Err(Error::NoBroker)
+    }
 }
 
 #[cfg(unix)]

@@ -84,7 +84,7 @@ impl Deref for Telemetry {
 }
 
 /// Adds a metric to `registry`.
-pub fn register<M: Collector + Clone + 'static>(
+fn register<M: Collector + Clone + 'static>(
     registry: &Registry,
     metric: prometheus::Result<M>,
 ) -> M {
@@ -94,7 +94,7 @@ pub fn register<M: Collector + Clone + 'static>(
 }
 
 /// A metric's name, in the service's namespace, and its help.
-pub fn opts(name: &str, help: &str) -> Opts {
+fn opts(name: &str, help: &str) -> Opts {
     Opts::new(name, help).namespace("isowatch")
 }
 

@@ -37,7 +37,7 @@ impl Job {
 }
 
 /// A finished job.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Trained {
     pub(in crate::engine) asset: Name,
     input: Arc<Input>,
