@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::slot::Slot;
 use crate::engine::{Name, Reading, Tags, Time};
+use crate::ingest::text::words;
 
 /// A pause of this share of a cycle lies between two rounds: only one pause in a cycle can.
 const PAUSE_SHARE: f64 = 0.6;
@@ -87,7 +88,7 @@ impl Asset {
         if self.slots.get(guess).is_some_and(|slot| *slot.name == *tag) {
             return Ok(guess);
         }
-        self.slots.binary_search_by(|slot| (*slot.name).cmp(tag))
+        self.slots.binary_search_by(|slot| words::order(&slot.name, tag))
     }
 
     pub fn insert(&mut self, at: usize, tag: &str) {
@@ -222,7 +223,7 @@ impl Asset {
     /// Whether restored bytes describe a state that can arise.
     pub fn is_sound(&self) -> bool {
         let fresh = self.slots.iter().filter(|slot| slot.fresh).count();
-        self.slots.is_sorted_by(|a, b| a.name < b.name)
+        self.slots.is_sorted_by(|a, b| words::order(&a.name, &b.name).is_lt())
             && self.burst.as_ref().map_or(fresh == 0, |burst| {
                 burst.size == fresh && burst.cycle.is_none_or(|cycle| cycle > 0.0)
             })

@@ -44,6 +44,17 @@ pub(super) fn text(cell: &[u8]) -> Cow<'_, str> {
     }
 }
 
+/// A cell's text as a name, with ordinary spaces and without the padding of fixed-width exports.
+#[inline]
+pub(super) fn name(cell: &[u8]) -> Cow<'_, str> {
+    let text = text(cell);
+    if text.contains(['\u{a0}', '\0']) {
+        text.replace(['\u{a0}', '\0'], " ").trim().to_owned().into()
+    } else {
+        text
+    }
+}
+
 pub(super) fn is_nothing(text: &str) -> bool {
     among(text, NOTHING)
 }

@@ -136,7 +136,6 @@ impl Layout {
         let (tag, value) =
             (free.take_flag(&options.tag_column)?, free.take_flag(&options.value_column)?);
         let asset = asset.or_else(|| free.take_guess(roles::names_assets));
-        report.notes.extend(asset.map(|at| format!("Asset: {}", columns[at].name)));
         let long = match free.take_long(survey, time.as_ref(), tag, value)? {
             Some((tag, value)) => {
                 let [tags, values] = [tag, value].map(|at| &columns[at].name);
@@ -153,6 +152,12 @@ impl Layout {
             }
             None => None,
         };
+        let asset = asset.or_else(|| {
+            let key = [&time.as_ref()?.columns[..], long.as_ref().map(|long| long.tag).as_slice()]
+                .concat();
+            free.splitting(survey, &key).inspect(|&at| free.usable[at] = false)
+        });
+        report.notes.extend(asset.map(|at| format!("Asset: {}", columns[at].name)));
         // For batch work a machine's name is a category as well.
         if let (Some(at), Purpose::Batch(_), None, None) =
             (asset, purpose, &options.asset_column, &long)

@@ -32,12 +32,18 @@ pub(super) fn for_each<E>(
     while rows.records.read(&mut cells)? {
         let line = rows.records.line;
         let Row::Data(Some(time)) = rows.layout.row(&cells, line) else { continue };
-        let name = cell::text(cells.get(long.tag).unwrap_or_default());
+        let name = cell::name(cells.get(long.tag).unwrap_or_default());
         let tag = tags.intern(&name);
         if tag as usize == wanted.len() {
             let asked =
                 rows.options.columns.is_empty() || matches_any(&rows.options.columns, &name);
-            wanted.push(asked && !name.is_empty() && !matches_any(&rows.options.ignore, &name));
+            // WinCC marks its own stops and starts with tags such as `$RT_OFF$`.
+            wanted.push(
+                asked
+                    && !name.is_empty()
+                    && !name.starts_with("$RT_")
+                    && !matches_any(&rows.options.ignore, &name),
+            );
         }
         if !wanted[tag as usize] {
             continue;

@@ -113,9 +113,22 @@ impl Objects {
             let text = String::from_utf8_lossy(text);
             match document.parse(&text) {
                 Ok(object) => {
-                    row.cells.iter_mut().for_each(String::clear);
-                    row.add(object)?;
-                    out.write_record(&row.cells)?;
+                    // An answer from an API wraps its rows: `{"status": "ok", "data": [{..}, {..}]}`.
+                    let mut contents = object.children().filter(|child| child.kind() != Kind::Text);
+                    let is_rows = |list: &Json<'_>| {
+                        list.kind() == Kind::Array && list.children().all(Json::is_container)
+                    };
+                    let list =
+                        contents.next().filter(|list| is_rows(list) && contents.next().is_none());
+                    for object in list
+                        .into_iter()
+                        .flat_map(Json::children)
+                        .chain(list.is_none().then_some(object))
+                    {
+                        row.cells.iter_mut().for_each(String::clear);
+                        row.add(object)?;
+                        out.write_record(&row.cells)?;
+                    }
                 }
                 Err(why) => {
                     damaged += 1;

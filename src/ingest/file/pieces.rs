@@ -78,7 +78,7 @@ impl Piece {
                         numbers.push(layout.number(field, &cells, records.line, &mut piece.report));
                     }
                     Builder::Text(names, codes) => {
-                        let text = cell::text(cells.get(field.at).unwrap_or_default());
+                        let text = cell::name(cells.get(field.at).unwrap_or_default());
                         codes.push((!cell::is_nothing(&text)).then(|| names.intern(&text)));
                     }
                 }

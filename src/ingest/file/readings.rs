@@ -59,7 +59,7 @@ impl Rows {
 
     #[inline]
     pub fn asset_of<'a>(&'a self, cells: &'a ByteRecord) -> Cow<'a, str> {
-        let named = self.layout.asset.and_then(|at| cells.get(at)).map(cell::text);
+        let named = self.layout.asset.and_then(|at| cells.get(at)).map(cell::name);
         named.filter(|name| !name.is_empty()).unwrap_or(Cow::Borrowed(&self.asset))
     }
 }

@@ -19,8 +19,12 @@ const VALUE: &[&str] = &[
 #[rustfmt::skip]
 const TAG: &[&str] = &[
     "tag", "tagname", "tagpath", "tagid", "tagindex", "field", "metric", "metricname", "variable",
-    "variablename", "varname", "signal", "signalname", "parameter", "point", "pointname",
-    "attribute", "item", "itemid", "entityid", "nodeid", "key", "channel", "measurement", "sensor",
+    "variablename", "varname", "signal", "signalname", "parameter", "pointname", "entityid",
+];
+/// The same, for names that a wide table may have too.
+#[rustfmt::skip]
+const PERHAPS_TAG: &[&str] = &[
+    "point", "attribute", "item", "itemid", "nodeid", "key", "channel", "measurement", "sensor",
     "sensorname", "sensorid", "name", "topic",
 ];
 /// Names of the column of quality in a long table.
@@ -101,6 +105,27 @@ impl<'a> Free<'a> {
         Some(at)
     }
 
+    /// A column of a few names that tells apart the rows that agree in the `key` columns.
+    pub fn splitting(&self, survey: &Survey, key: &[usize]) -> Option<usize> {
+        let distinct = |places: &[usize]| {
+            let rows = survey.sample.iter();
+            rows.map(|row| places.iter().map(|&at| row.get(at)).collect::<Vec<_>>())
+                .collect::<HashSet<_>>()
+                .len()
+        };
+        let (rows, keys) = (survey.sample.len(), distinct(key));
+        let names = (0..self.columns.len()).filter(|&at| {
+            let column = &self.columns[at];
+            self.usable[at]
+                && (column.words > column.numbers
+                    || column.numbers > 0 && Words::of(&column.name).ends_in(&["id"]))
+        });
+        // In a quarter of the rows at least, and leaving hardly any that still agree.
+        names.take_while(|_| 4 * keys <= 3 * rows).find(|&at| {
+            4 * distinct(&[at]) <= 3 * rows && 10 * distinct(&[key, &[at]].concat()) >= 9 * rows
+        })
+    }
+
     /// The columns of tags and of values, if the table is long.
     pub fn take_long(
         &mut self,
@@ -119,25 +144,27 @@ impl<'a> Free<'a> {
                 .min()
                 .map(|(_, at)| at)
         };
-        let (numeric, text): (Vec<usize>, Vec<usize>) =
-            open.iter().partition(|&&at| columns[at].is_numeric());
-        let only = |places: &[usize]| (places.len() == 1).then(|| places[0]);
-        let asked = tag.is_some() || value.is_some();
-        let tag = tag.or_else(|| named(TAG, &|column| column.fractions == 0));
-        let value = value.or_else(|| named(VALUE, &|column| column.numbers + column.states > 0));
-        // With no telling names, one column of text that varies within a moment shows a long table.
-        let varies_at_once = |&at: &usize| {
-            let moments = survey.sample.iter().filter_map(|row| {
-                let moment: Vec<_> = time?.columns.iter().map(|&at| row.get(at)).collect();
-                Some((moment, row.get(at)?))
-            });
-            let samples: HashSet<_> = moments.collect();
-            let moments: HashSet<_> = samples.iter().map(|(moment, _)| moment).collect();
-            3 * moments.len() < 2 * samples.len()
+        let is_measurement = |&at: &usize| {
+            let column = &columns[at];
+            column.is_numeric()
+                && !is_identifier(column, at, survey.has_header)
+                && !Words::of(&column.name).is(QUALITY)
         };
-        let tag = tag
-            .or_else(|| only(&text).filter(|at| asked || numeric.len() == 1 && varies_at_once(at)));
-        let value = value.or_else(|| only(&numeric).filter(|&at| tag != Some(at)));
+        let numeric: Vec<usize> = open.iter().copied().filter(is_measurement).collect();
+        let asked = tag.is_some() || value.is_some();
+        let is_names = |column: &Profile| column.fractions == 0;
+        let named_value =
+            value.or_else(|| named(VALUE, &|column| column.numbers + column.states > 0));
+        let tag = tag.or_else(|| named(TAG, &is_names)).or_else(|| {
+            let others = |tag: usize| numeric.iter().filter(move |&&at| at != tag);
+            let perhaps = named(PERHAPS_TAG, &is_names).filter(|_| named_value.is_some());
+            let shown = || self.splitting(survey, &time?.columns);
+            perhaps.or_else(shown).filter(|&tag| asked || others(tag).count() <= 1)
+        });
+        let value = named_value.or_else(|| {
+            let mut others = numeric.iter().copied().filter(|&at| Some(at) != tag);
+            others.next().filter(|_| others.next().is_none())
+        });
         match (tag, value, time) {
             (Some(tag), Some(value), Some(_)) => {
                 (self.usable[tag], self.usable[value]) = (false, false);

@@ -36,6 +36,7 @@ pub(super) struct Profile {
     pub states: usize,
     pub words: usize,
     pub word: Option<Example>,
+    varies_words: bool,
     /// Numbers that only a decimal point, or only a decimal comma, can explain.
     pub points: usize,
     pub commas: usize,
@@ -58,7 +59,11 @@ impl Profile {
     pub fn is_numeric(&self) -> bool {
         // A few states among many words are categories, as in yes, no and maybe.
         let states = if self.states >= 20 * self.words { self.states } else { 0 };
-        self.filled() > 0 && 2 * (self.numbers + states) >= self.filled() && !self.mixes_units
+        // One word among measurements is a historian's excuse, however often it comes.
+        let is_excused = self.fractions > 0 && !self.varies_words && self.time.cells == 0;
+        self.filled() > 0
+            && (is_excused || 2 * (self.numbers + states) >= self.filled())
+            && !self.mixes_units
     }
 
     fn add(&mut self, cell: &[u8], line: u64) {
@@ -70,7 +75,7 @@ impl Profile {
             Class::Time => self.time.add_text(&text, example),
             Class::Word => {
                 self.words += 1;
-                self.word.get_or_insert_with(example);
+                self.varies_words |= self.word.get_or_insert_with(example).text != text;
             }
             Class::Number => {
                 let [point, comma] =
@@ -187,7 +192,7 @@ pub(super) fn is_blank(cells: &ByteRecord) -> bool {
 }
 
 pub(super) fn is_comment(cells: &ByteRecord) -> bool {
-    cells.get(0).is_some_and(|first| first.starts_with(b"# "))
+    cells.get(0).is_some_and(|first| first.starts_with(b"# ") || first == b"sep=")
 }
 
 /// The header's position among `rows`, and that of the first row of data.
@@ -201,7 +206,8 @@ fn find_header(rows: &[&Row], has_header: Option<bool>) -> (Option<usize>, usize
             let cells = || classes[rows.len() / 2..].iter().filter_map(|row| row.get(at));
             let count = |class| cells().filter(|&&cell| cell == class).count();
             let most = [Class::Word, Class::State, Class::Time, Class::Number].into_iter();
-            most.max_by_key(|&class| count(class)).filter(|&c| c != Class::Word && count(c) > 0)
+            most.max_by_key(|&class| count(class))
+                .filter(|&c| c != Class::Word && count(c) > usize::from(c == Class::State))
         })
         .collect();
     // A row's cells that hold what their column usually does, and those that hold something else.
@@ -222,6 +228,7 @@ fn find_header(rows: &[&Row], has_header: Option<bool>) -> (Option<usize>, usize
     let is_data =
         |at| matches!(tally(at), (1.., 0, _) | (_, _, Some(true))) && !is_comment(&rows[at].cells);
     let is_heading = |at| match tally(at) {
+        _ if &rows[at].cells[0] == b"sep=" => false,
         (_, _, Some(timed)) => !timed,
         (fits, clashes, None) => clashes > 0 && (clashes >= fits || at == 0),
     };

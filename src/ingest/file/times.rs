@@ -7,6 +7,7 @@ use super::cell::{self, NumberFormat};
 use super::survey::{Example, Profile};
 use super::{DateOrder, FileOptions, Problem, refuse};
 use crate::engine::Time;
+use crate::ingest::settings::parse_zone;
 use crate::ingest::text::stamp::{self, DAY, Stamp};
 use crate::ingest::text::words::Words;
 
@@ -31,6 +32,7 @@ pub(super) fn is_time_name(name: &Words) -> bool {
         "ts",
         "tst",
         "epoch",
+        "unix",
         "elapsed",
         "zeit",
         "datum",
@@ -182,7 +184,7 @@ impl TimeReader {
         } else {
             Form::Elapsed(unit.map_or(1.0, |&(_, seconds)| seconds))
         };
-        let zone = options.time_zone.clone().unwrap_or(TimeZone::UTC);
+        let zone = options.time_zone.clone().or_else(|| zone_in(name)).unwrap_or(TimeZone::UTC);
         Ok(Some(Self {
             columns: places,
             form,
@@ -248,6 +250,12 @@ impl TimeReader {
         self.previous = Some(stamp.in_zone(&self.zone, self.previous));
         self.previous
     }
+}
+
+/// The offset in a column's name, such as `Time (UTC+01:00)`.
+fn zone_in(name: &str) -> Option<TimeZone> {
+    let (_, rest) = name.split_once("UTC").or_else(|| name.split_once("GMT"))?;
+    parse_zone(rest.trim_matches([' ', ')', ']'])).ok()
 }
 
 /// Whether a column mostly holds dates or times of day.

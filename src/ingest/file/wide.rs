@@ -10,6 +10,7 @@ use super::readings::{Halt, Rows};
 use super::sort::Sorter;
 use super::{Report, cell};
 use crate::engine::{Reading, Tags, Time};
+use crate::ingest::text::words;
 
 /// Gives `sink` a reading for each row, in the file's order unless its newest row comes first.
 pub(super) fn for_each<E>(
@@ -17,7 +18,7 @@ pub(super) fn for_each<E>(
     mut sink: impl FnMut(&Reading<'_>, Option<bool>) -> Result<(), E>,
 ) -> Result<Report, Halt<E>> {
     // Sorted as the assembler sorts them, so that neither the columns' order nor the way in matters.
-    rows.layout.features.sort_by(|a, b| a.name.cmp(&b.name));
+    rows.layout.features.sort_by(|a, b| words::order(&a.name, &b.name));
     let tags: Tags = rows.layout.features.iter().map(|field| field.name.as_str().into()).collect();
     let interval = rows.options.interval.unwrap_or(Duration::from_secs(1));
     let mut report = Report::default();

@@ -69,6 +69,18 @@ impl Stamp {
     /// named; without it such a date is not read.
     pub fn parse(text: &str, order: Option<DateOrder>) -> Option<Self> {
         let text = text.trim();
+        // C's `ctime` puts the year last: Wed Jan 31 13:05:00 2024.
+        if text.as_bytes().get(13) == Some(&b':')
+            && text.starts_with(char::is_alphabetic)
+            && let Some((date, rest)) = text.split_at_checked(10)
+            && let Some((clock, year)) = rest.rsplit_once(' ').filter(|(_, year)| year.len() == 4)
+        {
+            return Self::parse_in_order(&format!("{date} {year}{clock}"), order);
+        }
+        Self::parse_in_order(text, order)
+    }
+
+    fn parse_in_order(text: &str, order: Option<DateOrder>) -> Option<Self> {
         let mut cursor = Cursor(text.strip_prefix("DT#").unwrap_or(text).as_bytes());
         let leading_clock = if text.bytes().take(3).any(|byte| byte == b':') {
             Some(cursor.clock()?)
@@ -215,14 +227,14 @@ impl<'a> Cursor<'a> {
     /// Takes a time of day, as microseconds since midnight.
     fn clock(&mut self) -> Option<i64> {
         let mut fields = [self.digits(2)?.0, 0, 0];
-        for field in &mut fields[1..] {
-            let compact = self.0.first().is_some_and(u8::is_ascii_digit);
-            if compact || self.mark(b":. ") {
-                *field = self.digits(2)?.0;
-            }
+        let mark = *self.0.first().filter(|mark| b":. ".contains(mark)).unwrap_or(&b':');
+        let mut read = 1;
+        while read < 3 && (self.0.first().is_some_and(u8::is_ascii_digit) || self.mark(&[mark])) {
+            fields[read] = self.digits(2)?.0;
+            read += 1;
         }
         let mut micros = 0;
-        if self.mark(b".,:") {
+        if read == 3 && self.mark(b".,:") {
             let (fraction, digits) = self.digits(6)?;
             micros = fraction * 10_i64.pow(6 - digits as u32);
             self.digits(12);
@@ -294,6 +306,7 @@ mod tests {
             "20240131T130500Z",
             "20240131130500",
             "31-Jan-24 13:05:00",
+            "Wed Jan 31 13:05:00 UTC 2024",
             "Wed, 31 Jan 2024 13:05:00 GMT",
             "January 31, 2024 1:05\u{202f}PM",
             "31.01.2024 13.05.00",

@@ -1,8 +1,16 @@
 //! Names, compared by their words: `deviceId`, `device_id` and `Device ID` are the same.
 
+use std::cmp::Ordering;
+
 /// Whether `text` is in `list`, in any letter case.
 pub fn among(text: &str, list: &[&str]) -> bool {
     list.iter().any(|word| word.eq_ignore_ascii_case(text))
+}
+
+/// The order of an asset's tags: alphabetical, with letter case only breaking ties.
+pub fn order(a: &str, b: &str) -> Ordering {
+    let [lower_a, lower_b] = [a, b].map(|name| name.bytes().map(|byte| byte.to_ascii_lowercase()));
+    lower_a.cmp(lower_b).then_with(|| a.cmp(b))
 }
 
 /// A name's words, in lower case.

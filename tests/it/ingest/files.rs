@@ -146,6 +146,14 @@ fn labels_ids_and_text_are_left_out_and_flaws_are_reported() {
 }
 
 #[test]
+fn a_column_that_tells_a_moments_rows_apart_names_assets() {
+    let wide = readings("time,line,a,b\n1,p,1,2\n1,q,3,4\n2,p,1,2\n2,q,3,4\n");
+    let long = readings("time,line,tag,value\n1,p,a,1\n1,q,a,3\n1,p,b,2\n1,q,b,4\n");
+    assert_eq!(wide[..2], ["1970-01-01T00:00:01Z p: a=1 b=2", "1970-01-01T00:00:01Z q: a=3 b=4"]);
+    assert_eq!(wide[..2], long);
+}
+
+#[test]
 fn a_column_that_starts_late_is_a_tag() {
     let content = format!("a,b\n{}1,2\n", "1,\n".repeat(3000));
     assert!(readings(&content)[3000].ends_with("a=1 b=2"));
