@@ -31,6 +31,9 @@ pub struct Settings {
     pub exclude_tags: Vec<String>,
     /// Tags to keep although they are named like housekeeping, such as "rssi".
     pub keep_tags: Vec<String>,
+    /// Tags whose text, such as a recipe's name, becomes a number that stands for it; with `*` and
+    /// `?` as wildcards. That suits the tag that gives an asset's mode.
+    pub text_tags: Vec<String>,
     /// Whether to ask Sparkplug nodes whose birth was missed for a new one. That sends a command
     /// into the plant.
     pub sparkplug_rebirth: bool,
@@ -47,6 +50,7 @@ impl Default for Settings {
             exclude_topics: Vec::new(),
             exclude_tags: Vec::new(),
             keep_tags: Vec::new(),
+            text_tags: Vec::new(),
             sparkplug_rebirth: false,
             mapping: Vec::new(),
         }

@@ -38,8 +38,6 @@ pub(super) struct Asset {
     /// The tag that opened the last complete bursts, and how many. After a restart a backlog has no
     /// pauses, and only this shows where its rounds begin.
     leader: Option<(Name, u32)>,
-    /// Whether its sender reports only changes.
-    pub on_change: bool,
     has_leavers: bool,
 }
 
@@ -77,7 +75,6 @@ impl Asset {
             readings: 0,
             newest: None,
             leader: None,
-            on_change: false,
             has_leavers: false,
         }
     }
@@ -181,7 +178,7 @@ impl Asset {
             }
         } else {
             for slot in self.slots.iter_mut().filter(|slot| !slot.fresh) {
-                if !self.on_change && slot.has_stopped(time) {
+                if slot.has_stopped(time) {
                     slot.value = f64::NAN;
                 }
                 self.has_leavers |= has_left(slot, time);

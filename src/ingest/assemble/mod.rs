@@ -122,7 +122,6 @@ impl Assembler {
         let room = self.limits.tags.min(MAX_SLOTS.saturating_sub(others));
         let result = place(asset, batch, group, room, &mut self.places);
         self.slots = others + asset.slots.len();
-        asset.on_change = batch.style == Style::Changes;
 
         if message.retain {
             for (entry, &at) in group.iter().zip(&self.places) {
@@ -133,6 +132,13 @@ impl Assembler {
             return result;
         }
 
+        // What is delivered again while its burst is open is there already.
+        for (entry, place) in group.iter().zip(&mut self.places).filter(|_| message.redelivered) {
+            place.take_if(|&mut at| {
+                let slot = &asset.slots[at];
+                slot.fresh && slot.time == Some(time) && slot.value == entry.value
+            });
+        }
         // The group stays whole: if any of it belongs to the next round, all of it does.
         let mut next_round = asset.burst.is_some()
             && group.iter().zip(&self.places).any(|(entry, &at)| {
@@ -150,7 +156,9 @@ impl Assembler {
             }
             if !asset.is_restated(at, time, entry.value, self.latest) {
                 asset.take(at, time, entry.value, message.arrived, message.redelivered);
-                asset.slots[at].source = source.unwrap_or_default();
+                let slot = &mut asset.slots[at];
+                (slot.source, slot.on_change) =
+                    (source.unwrap_or_default(), batch.style == Style::Changes);
             }
         }
         if asset.is_complete(source) {

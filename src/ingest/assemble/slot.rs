@@ -28,6 +28,8 @@ pub(super) struct Slot {
     pub fresh: bool,
     /// Which kind of record last held it.
     pub source: u64,
+    /// Whether its sender reports only changes, by its protocol.
+    pub on_change: bool,
     /// The newest value, while a late one stands in for it.
     displaced: Option<f64>,
     was_late: bool,
@@ -51,6 +53,7 @@ impl Slot {
             time: None,
             fresh: false,
             source: 0,
+            on_change: false,
             displaced: None,
             was_late: false,
             interval: 0.0,
@@ -114,7 +117,9 @@ impl Slot {
             // A value that comes to rest at zero is a machine that was switched off.
             self.best_streak >= PUNCTUAL_AFTER_CHANGES && !self.pauses && self.value != 0.0
         };
-        punctual && self.quiet_for(now) > SKIPS_UNTIL_MISSING * self.interval.max(1.0)
+        punctual
+            && !self.on_change
+            && self.quiet_for(now) > SKIPS_UNTIL_MISSING * self.interval.max(1.0)
     }
 
     /// Seconds since its newest sample.

@@ -41,7 +41,9 @@ impl Clock<'_> {
             return Self::count(count);
         }
         let stamp = Stamp::parse(&text?, None).filter(|stamp| stamp.timed)?;
-        let time = stamp.instant().or_else(|| Some(stamp.in_zone(self.zone?, Some(self.arrived))));
+        // Of the two meanings of an hour that comes twice, this picks the one nearer to the arrival.
+        let recently = Time::from_micros(self.arrived.micros() - 1_800_000_000);
+        let time = stamp.instant().or_else(|| Some(stamp.in_zone(self.zone?, Some(recently))));
         time.filter(|&time| is_plausible(time))
     }
 

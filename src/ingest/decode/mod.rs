@@ -32,11 +32,12 @@ use self::walk::Walk;
 use super::batch::{Batch, Style};
 use super::settings::MAX_NAME_BYTES;
 use super::text::json::{Document, Json};
-use super::text::number;
 use super::{InvalidSettings, Message, PassedOver, Rebirth, Rejection, Settings};
 
-/// Topics whose routes are remembered, some 80 MB.
-const MAX_ROUTES: usize = 250_000;
+/// Memory for routes, which is enough for some 400,000 topics.
+const MAX_ROUTES_BYTES: usize = 128 << 20;
+/// A topic holds the names of an asset and of a tag.
+const MAX_TOPIC_BYTES: usize = 2 * MAX_NAME_BYTES;
 
 /// Why a message gives no samples.
 #[derive(Debug, Clone, Copy, thiserror::Error)]
@@ -77,6 +78,7 @@ pub(super) struct Decoder {
     rules: Rules,
     router: Router,
     routes: HashMap<Box<str>, Route>,
+    routes_bytes: usize,
     vocabulary: Vocabulary,
     permissions: Permissions,
     document: Document,
@@ -90,6 +92,7 @@ impl Decoder {
             rules: Rules::new(settings)?,
             router: Router::new(own_prefix),
             routes: HashMap::default(),
+            routes_bytes: 0,
             vocabulary: Vocabulary::new(settings),
             permissions: Permissions {
                 rebirth: settings.sparkplug_rebirth,
@@ -102,17 +105,27 @@ impl Decoder {
 
     /// Fills an empty batch.
     pub fn decode(&mut self, message: &Message<'_>, batch: &mut Batch) -> Result<(), Stop> {
-        let Self { memory, rules, router, routes, vocabulary, permissions, document, roles } = self;
-        let unlisted;
+        let Self {
+            memory,
+            rules,
+            router,
+            routes,
+            routes_bytes,
+            vocabulary,
+            permissions,
+            document,
+            roles,
+        } = self;
         let route = match routes.get(message.topic) {
             Some(route) => route,
-            None if message.topic.len() > 2 * MAX_NAME_BYTES => {
-                unlisted = router.route(message.topic, rules);
-                &unlisted
+            None if message.topic.len() > MAX_TOPIC_BYTES => {
+                let passed_over = router.route(message.topic, rules).passed_over;
+                return Err(passed_over.map_or(Rejection::NameTooLong.into(), Stop::from));
             }
             None => {
-                if routes.len() == MAX_ROUTES {
-                    routes.clear();
+                *routes_bytes += size_of::<Route>() + 4 * message.topic.len();
+                if *routes_bytes > MAX_ROUTES_BYTES {
+                    (*routes, *routes_bytes) = (HashMap::default(), 0);
                 }
                 routes.entry(message.topic.into()).or_insert(router.route(message.topic, rules))
             }
@@ -244,18 +257,18 @@ fn decode_text(
     if batch.style == Style::Record {
         batch.style = Style::Parts;
     }
+    let value = vocabulary.value(tag, text);
     let (asset, tag) = (batch.name(asset), batch.name(tag));
-    batch.push(asset, tag, message.arrived, number::scalar(text));
+    batch.push(asset, tag, message.arrived, value);
     Ok(())
 }
 
 /// Whether a name is already one or more whole levels of `topic`.
 fn is_in_topic(name: &str, topic: &str) -> bool {
-    let levels = name.split('/').count();
     let mut starts = [0].into_iter().chain(topic.match_indices('/').map(|(at, _)| at + 1));
     starts.any(|start| {
-        let rest = &topic[start..];
-        let end = rest.match_indices('/').nth(levels - 1).map_or(rest.len(), |(at, _)| at);
-        rest[..end].eq_ignore_ascii_case(name)
+        topic[start..].split_at_checked(name.len()).is_some_and(|(levels, rest)| {
+            (rest.is_empty() || rest.starts_with('/')) && levels.eq_ignore_ascii_case(name)
+        })
     })
 }

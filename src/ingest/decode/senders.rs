@@ -9,6 +9,8 @@ use foldhash::fast::FixedState;
 use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
+use crate::ingest::settings::MAX_NAME_BYTES;
+
 /// The most topics and ids that are remembered, some 30 MB.
 const MAX_TOPICS: usize = 100_000;
 const MAX_IDS: usize = 1_000_000;
@@ -66,7 +68,7 @@ impl Senders {
         shared: bool,
         repeat: bool,
     ) -> bool {
-        if trust == Trust::Sure && shared {
+        if trust == Trust::Sure && shared || id.len() > MAX_NAME_BYTES {
             return true;
         }
         let hash = FixedState::default().hash_one(id);

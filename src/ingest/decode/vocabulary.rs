@@ -4,6 +4,7 @@ use foldhash::HashMap;
 
 use super::rules::Wildcards;
 use crate::ingest::Settings;
+use crate::ingest::text::number;
 use crate::ingest::text::words::Words;
 
 /// Keys whose meaning is remembered. A plant has a few thousand.
@@ -147,11 +148,16 @@ pub(super) enum Quality {
 pub(super) struct Vocabulary {
     known: HashMap<Box<str>, Role>,
     kept: Wildcards,
+    texts: Wildcards,
 }
 
 impl Vocabulary {
     pub fn new(settings: &Settings) -> Self {
-        Self { known: HashMap::default(), kept: Wildcards::new(&settings.keep_tags) }
+        Self {
+            known: HashMap::default(),
+            kept: Wildcards::new(settings.keep_tags.iter().chain(&settings.text_tags)),
+            texts: Wildcards::new(&settings.text_tags),
+        }
     }
 
     #[inline]
@@ -169,6 +175,16 @@ impl Vocabulary {
             self.known.insert(key.into(), role);
         }
         role
+    }
+
+    /// The number that a tag's text stands for.
+    pub fn value(&self, tag: &str, text: &str) -> Option<f64> {
+        number::scalar(text).or_else(|| number::code(text).filter(|_| self.is_text(tag)))
+    }
+
+    /// Whether the settings make numbers of this tag's text.
+    pub fn is_text(&self, tag: &str) -> bool {
+        self.texts.matches(tag)
     }
 
     /// Whether a tag that a topic or a gateway names in full, such as `Motor/Amps`, is a measurement.

@@ -111,6 +111,12 @@ impl Captured {
             decoded.map_err(|_| "its `payload_base64` is not base64")?;
         } else if let Some(payload) = line.get("payload").filter(|json| json.source() != "null") {
             self.payload.extend(payload.text().unwrap_or(payload.source().into()).as_bytes());
+            let length = line.get("payloadlen").and_then(Json::number);
+            if self.topic.starts_with("spBv1.0/")
+                && length.is_some_and(|length| length != self.payload.len() as f64)
+            {
+                return Err("mosquitto_sub damages binary payloads: capture Sparkplug with `isowatch discover --save`".into());
+            }
         }
         Ok(())
     }

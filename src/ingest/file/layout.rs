@@ -8,6 +8,7 @@ use super::survey::{self, Example, Profile, Survey};
 use super::times::{self, TimeReader};
 use super::{Decimal, FileOptions, Problem, Report, refuse};
 use crate::engine::Time;
+use crate::ingest::text::number;
 use crate::ingest::text::words::{Words, among};
 
 /// A column that is read.
@@ -46,8 +47,8 @@ pub(super) struct Layout {
 /// Who reads the table.
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Purpose<'a> {
-    /// Numbers over time.
-    Stream,
+    /// Numbers over time, with the text of these columns as numbers that stand for it.
+    Stream(&'a [String]),
     /// Numbers and categories, with these columns as categories, and times if they can be had.
     Batch(&'a [&'a str]),
 }
@@ -184,7 +185,7 @@ impl Layout {
                 "mixed units"
             } else if column.filled() > 0
                 && !column.is_numeric()
-                && matches!(purpose, Purpose::Stream)
+                && matches!(purpose, Purpose::Stream(text) if !matches_any(text, &column.name))
             {
                 "text"
             } else {
@@ -256,8 +257,11 @@ impl Layout {
     /// A field's number in a row; NaN if it has none.
     #[inline]
     pub fn number(&self, field: &Field, cells: &ByteRecord, line: u64, report: &mut Report) -> f64 {
-        let (Some(cell), Some(format)) = (cells.get(field.at), &field.numbers) else {
-            return f64::NAN;
+        let Some(cell) = cells.get(field.at) else { return f64::NAN };
+        let Some(format) = &field.numbers else {
+            let text = cell::name(cell);
+            let value = number::scalar(&text).or_else(|| number::code(&text));
+            return value.filter(|_| !cell::is_nothing(&text)).unwrap_or(f64::NAN);
         };
         match format.read(cell) {
             Some(number) if self.missing.contains(&number) => f64::NAN,

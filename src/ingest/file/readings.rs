@@ -81,7 +81,8 @@ impl Readings {
                 }
                 Content::Table(bytes, delimiter) => {
                     let survey = Survey::take(bytes, delimiter, options)?;
-                    let layout = Layout::new(&survey, options, Purpose::Stream)?;
+                    let layout =
+                        Layout::new(&survey, options, Purpose::Stream(&settings.text_tags))?;
                     Kind::Table(Rows::new(path, survey, layout, options).into())
                 }
             };

@@ -158,7 +158,8 @@ impl<'a> Free<'a> {
         let tag = tag.or_else(|| named(TAG, &is_names)).or_else(|| {
             let others = |tag: usize| numeric.iter().filter(move |&&at| at != tag);
             let perhaps = named(PERHAPS_TAG, &is_names).filter(|_| named_value.is_some());
-            let shown = || self.splitting(survey, &time?.columns);
+            let shown =
+                || self.splitting(survey, &time?.columns).filter(|&at| !columns[at].is_numeric());
             perhaps.or_else(shown).filter(|&tag| asked || others(tag).count() <= 1)
         });
         let value = named_value.or_else(|| {

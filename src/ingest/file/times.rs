@@ -112,7 +112,7 @@ impl TimeProfile {
 
     /// Whether its numbers nearly always run one way.
     fn is_ordered(&self) -> bool {
-        self.rises.max(self.falls) > 9 * self.rises.min(self.falls)
+        self.rises.max(self.falls) >= 9 * self.rises.min(self.falls)
     }
 
     fn lies_in(&self, range: std::ops::Range<f64>) -> bool {

@@ -99,6 +99,13 @@ pub fn scalar(text: &str) -> Option<f64> {
         .or_else(|| state(text.trim()))
 }
 
+/// A number below a million that stands for a text, the same in every release (32-bit FNV-1a).
+pub fn code(text: &str) -> Option<f64> {
+    let step = |hash: u32, byte: u8| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193);
+    let text = text.trim();
+    (!text.is_empty()).then(|| f64::from(text.bytes().fold(0x811c_9dc5, step) % 1_000_000))
+}
+
 fn is_unit(text: &str) -> bool {
     /// In bytes, room for `µmol/m²/s`.
     const LONGEST: usize = 12;

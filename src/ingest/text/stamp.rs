@@ -19,6 +19,9 @@ pub enum DateOrder {
 /// Microseconds in a day.
 pub const DAY: i64 = 86_400_000_000;
 
+/// In seconds, how far rows may be out of order without that showing clocks to have gone back.
+const DISORDER: f64 = 120.0;
+
 const MONTHS: [&[&str]; 12] = [
     &["jan"],
     &["feb"],
@@ -111,8 +114,8 @@ impl Stamp {
     }
 
     /// The instant, taking a stamp with no offset to be in `zone`. In the hour that comes twice
-    /// when clocks go back, `nearest` picks between the two.
-    pub fn in_zone(self, zone: &TimeZone, nearest: Option<Time>) -> Time {
+    /// when clocks go back, it is the second if the first lies well before `previous`.
+    pub fn in_zone(self, zone: &TimeZone, previous: Option<Time>) -> Time {
         let as_utc = Time::from_micros(self.wall);
         if self.offset.is_some() || *zone == TimeZone::UTC {
             return self.instant().unwrap_or(as_utc);
@@ -121,10 +124,10 @@ impl Stamp {
         let candidates = zone.to_ambiguous_timestamp(local);
         let [earlier, later] =
             [candidates.earlier(), candidates.later()].map(|time| time.map_or(as_utc, Time::from));
-        match nearest {
-            Some(near) if near.seconds_since(earlier) < later.seconds_since(near) => earlier,
-            Some(_) => later,
-            None => earlier,
+        if previous.is_some_and(|previous| previous.seconds_since(earlier) > DISORDER) {
+            later
+        } else {
+            earlier
         }
     }
 }
@@ -132,7 +135,8 @@ impl Stamp {
 /// Reads a time of day with no date, as microseconds since midnight.
 pub fn time_of_day(text: &str) -> Option<i64> {
     let mut cursor = Cursor(text.trim().as_bytes());
-    let spelled_out = text.contains(':') || text.matches('.').count() == 2;
+    let spelled_out =
+        text.bytes().take(3).any(|byte| byte == b':') || text.matches('.').count() == 2;
     cursor.clock().filter(|_| spelled_out && cursor.offset().is_some())
 }
 
@@ -268,7 +272,7 @@ impl<'a> Cursor<'a> {
             self.mark(b":");
             let minutes = hours * 60 + self.digits(2).map_or(0, |(minutes, _)| minutes);
             offset = Some(minutes as i32 * if behind { -60 } else { 60 });
-            self.0 = &[]; // at most a name for the same offset
+            self.take(|byte| byte.is_ascii_alphabetic() || b" ()".contains(byte), 40);
         }
         (self.0.is_empty() || offset.is_some() && self.0[0] == b'[').then_some(offset)
     }

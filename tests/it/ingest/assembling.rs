@@ -95,6 +95,20 @@ fn a_value_restated_with_its_old_time_is_held_and_a_late_one_is_not() {
 }
 
 #[test]
+fn a_sample_delivered_twice_does_not_split_its_round() {
+    let mut rig = Rig::new();
+    for (n, tags) in [(0, "abc"), (1, "abAc")] {
+        for tag in tags.chars() {
+            let topic = format!("hall/m/{}", tag.to_lowercase());
+            let payload = json!({ "value": n, "ts": START_MS + 1000 * n }).to_string();
+            let message = Message::new(&topic, payload.as_bytes(), at(5000));
+            rig.handle(&Message { redelivered: tag.is_uppercase(), ..message });
+        }
+    }
+    assert_eq!(rig.settle(), whole(0..2));
+}
+
+#[test]
 fn a_retained_value_only_seeds() {
     let mut rig = Rig::new();
     let retained = |topic| Message { retain: true, ..Message::new(topic, b"7", at(0)) };

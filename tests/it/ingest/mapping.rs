@@ -1,10 +1,12 @@
 //! The settings that put a wrong guess right.
 
-use isowatch::engine::Limits;
+use isowatch::engine::{Limits, Reading};
 use isowatch::ingest::Settings;
+use isowatch::ingest::file::{FileError, Readings};
 use serde_json::json;
 
-use super::{Rig, at};
+use super::{Rig, at, describe};
+use crate::support::Desk;
 
 #[test]
 fn mappings_name_assets_and_choose_values() {
@@ -39,6 +41,29 @@ fn topics_and_tags_are_excluded_and_kept() {
     let mut rig = Rig::with(settings, Limits::default());
     assert_eq!(rig.samples("lab/a", r#"{"x":1}"#), "excluded");
     assert_eq!(rig.samples("p/a", r#"{"x":1,"x_sp":2,"rssi":-3}"#), "p/a|x=1 p/a|rssi=-3");
+}
+
+#[test]
+fn a_text_tag_is_the_same_number_in_a_message_and_in_a_table() {
+    let mut rig = Rig::with(json!({ "text_tags": ["recipe"] }), Limits::default());
+    // FNV-1a of "a" is 0xe40c292c.
+    assert_eq!(rig.samples("p/a", r#"{"recipe":"a","note":"a"}"#), "p/a|recipe=2220");
+    assert_eq!(rig.samples("p/a/recipe", "a"), "p/a|recipe=2220");
+    let desk = Desk::new();
+    desk.write("a.csv", "x,recipe\n1,a\n2,b\n");
+    let file = Readings::open(
+        &desk.path().join("a.csv"),
+        &Default::default(),
+        &rig.settings,
+        Limits::default(),
+    );
+    let mut readings = Vec::new();
+    let keep = |reading: &Reading<'_>, _| {
+        readings.push(describe(reading));
+        Ok::<_, FileError>(())
+    };
+    file.unwrap().for_each(keep).unwrap();
+    assert_eq!(readings[0], "a: recipe=2220 x=1");
 }
 
 #[test]

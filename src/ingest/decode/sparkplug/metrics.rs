@@ -90,6 +90,11 @@ impl Reader<'_> {
                 Some(Value::Template(template)) => {
                     self.read(template.metrics, tag, time, depth + 1)?
                 }
+                Some(Value::Text(text)) if self.vocabulary.is_text(name) => {
+                    let value = self.vocabulary.value(name, &String::from_utf8_lossy(&text));
+                    self.batch.push(self.asset, tag, time, value.filter(|_| is_usable));
+                }
+                Some(Value::Text(_)) => {}
                 _ if datatype > datatype::BOOLEAN || !self.vocabulary.is_measurement(name) => {}
                 Some(value) if is_usable => match value.number(datatype) {
                     Some(number) => self.batch.push(self.asset, tag, time, Some(number)),

@@ -32,7 +32,7 @@ pub(super) struct Metric {
     pub is_null: bool,
     #[prost(message, optional, tag = "9")]
     pub properties: Option<Properties>,
-    #[prost(oneof = "Value", tags = "10, 11, 12, 13, 14, 18")]
+    #[prost(oneof = "Value", tags = "10, 11, 12, 13, 14, 15, 18")]
     pub value: Option<Value>,
 }
 
@@ -48,6 +48,8 @@ pub(super) enum Value {
     Double(f64),
     #[prost(bool, tag = "14")]
     Boolean(bool),
+    #[prost(bytes = "bytes", tag = "15")]
+    Text(Bytes),
     #[prost(message, tag = "18")]
     Template(Template),
 }

@@ -4,11 +4,14 @@
 //! is a record of tags, unless it has an envelope, which then holds them all. The innermost time
 //! wins.
 
+mod identity;
+mod pointers;
+
 use std::borrow::Cow;
 
 use super::members::{self, Clock, Members, UNCERTAIN, is_good};
 use super::route::{Dialect, Route};
-use super::senders::{Senders, Trust};
+use super::senders::Senders;
 use super::siemens::Dictionary;
 use super::vocabulary::{Quality, Role, Vocabulary};
 use super::{Stop, is_in_topic};
@@ -91,58 +94,6 @@ impl Walk<'_> {
         }
     }
 
-    fn mapped(
-        &mut self,
-        root: Json<'_>,
-        mapping: &Mapping,
-        mut scope: Scope,
-    ) -> Result<(), Rejection> {
-        let find = |pointer: &String| root.pointer(pointer).ok_or(Rejection::MappingUnmatched);
-        if let Some(pointer) = &mapping.asset {
-            let name = find(pointer)?.name().ok_or(Rejection::MappingUnmatched)?;
-            let parent = if self.route.is_mapped { scope.asset } else { NameRef::default() };
-            (scope.asset, scope.asset_fixed) = (self.batch.join(parent, &name), true);
-        }
-        if let Some(pointer) = &mapping.time {
-            scope.time = self.clock.read(find(pointer)?).unwrap_or(scope.time);
-            scope.time_fixed = true;
-        }
-        let first = self.batch.entries.len();
-        if mapping.values.is_empty() {
-            self.any(root, scope);
-            // What names the asset or gives the time is no measurement.
-            let used = |tag: &str| {
-                mapping.asset.iter().chain(&mapping.time).any(|pointer| {
-                    let key = pointer.rsplit('/').next();
-                    pointer[1..] == *tag || key == Some(tag)
-                })
-            };
-            let mut added = self.batch.entries.split_off(first);
-            added.retain(|entry| !used(self.batch.get(entry.tag)));
-            self.batch.entries.append(&mut added);
-            return Ok(());
-        }
-        mapping
-            .values
-            .iter()
-            .find_map(|pointer| find(pointer).ok())
-            .ok_or(Rejection::MappingUnmatched)?;
-        let members = Members::of(root, self.vocabulary, &self.clock, &mut Vec::new());
-        scope = self.enter(root, &members, scope);
-        for pointer in &mapping.values {
-            let Ok(json) = find(pointer) else { continue };
-            let is_whole = json.is_container() && mapping.values.len() == 1;
-            let name = if is_whole || mapping.values.len() == 1 && !scope.path.is_empty() {
-                ""
-            } else {
-                &pointer[1..]
-            };
-            let inner = self.nest(scope, name);
-            self.any(json, inner);
-        }
-        Ok(())
-    }
-
     fn nest(&mut self, scope: Scope, key: &str) -> Scope {
         let path = self.batch.join(scope.path, key);
         Scope { path, nested: scope.nested || !key.is_empty(), listed: false, ..scope }
@@ -153,6 +104,10 @@ impl Walk<'_> {
         match json.kind() {
             Kind::Object => self.object(json, scope),
             Kind::Array => self.array(json, scope),
+            Kind::Text => {
+                let text = json.text().unwrap_or_default();
+                self.push(scope, self.vocabulary.value(self.batch.get(scope.path), &text));
+            }
             _ => self.push(scope, members::value(json)),
         }
     }
@@ -236,45 +191,6 @@ impl Walk<'_> {
             }
         }
         self.roles.truncate(base);
-    }
-
-    /// Adds what an object says of its time and its sender to the scope.
-    fn enter(&mut self, object: Json<'_>, members: &Members<'_>, mut scope: Scope) -> Scope {
-        if let Some((_, time)) = members.time.filter(|_| !scope.time_fixed) {
-            scope.time = time;
-        }
-        if scope.asset_fixed || scope.nested && !scope.listed {
-            return scope;
-        }
-        let name =
-            members.name.filter(|_| !members.is_sample() && !members.has_fields && !scope.nested);
-        let name = name.filter(|(_, json)| {
-            json.kind() == Kind::Text || json.key().to_lowercase().ends_with("id")
-        });
-        if let (Some(_), Some(model)) = (name, object.get("model").and_then(Json::name)) {
-            // rtl_433 hears many devices, and their ids are unique only within a model.
-            let parts = ["channel", "id"].into_iter().filter_map(|key| object.get(key)?.name());
-            if self.route.dialect == Dialect::Radio || self.route.is_shared {
-                for part in [model].into_iter().chain(parts) {
-                    scope.asset = self.batch.join(scope.asset, &part);
-                }
-                return Scope { asset_fixed: true, ..scope };
-            }
-        }
-        let Some(id) = members.device.or(name).and_then(|(_, json)| json.name()) else {
-            return scope;
-        };
-        let asset = self.batch.get(scope.asset);
-        let trust =
-            if members.device.is_some() || scope.listed { Trust::Sure } else { Trust::of(&id) };
-        let shared = self.route.is_shared || scope.listed;
-        if (scope.listed && id.len() < 3
-            || !is_in_topic(&id, self.message.topic) && !is_in_topic(&id, asset))
-            && self.senders.is_named(asset, &id, trust, shared, self.message.redelivered)
-        {
-            scope.asset = self.batch.join(scope.asset, &id);
-        }
-        scope
     }
 
     fn sample(&mut self, object: Json<'_>, base: usize, members: &Members<'_>, mut outer: Scope) {

@@ -1,0 +1,54 @@
+//! What an object says of its time and its sender.
+
+use super::{Scope, Walk};
+use crate::ingest::decode::is_in_topic;
+use crate::ingest::decode::members::Members;
+use crate::ingest::decode::route::Dialect;
+use crate::ingest::decode::senders::Trust;
+use crate::ingest::text::json::{Json, Kind};
+
+impl Walk<'_> {
+    /// Adds what an object says of its time and its sender to the scope.
+    pub(super) fn enter(
+        &mut self,
+        object: Json<'_>,
+        members: &Members<'_>,
+        mut scope: Scope,
+    ) -> Scope {
+        if let Some((_, time)) = members.time.filter(|_| !scope.time_fixed) {
+            scope.time = time;
+        }
+        if scope.asset_fixed || scope.nested && !scope.listed {
+            return scope;
+        }
+        let name =
+            members.name.filter(|_| !members.is_sample() && !members.has_fields && !scope.nested);
+        let name = name.filter(|(_, json)| {
+            json.kind() == Kind::Text || json.key().to_lowercase().ends_with("id")
+        });
+        if let (Some(_), Some(model)) = (name, object.get("model").and_then(Json::name)) {
+            // rtl_433 hears many devices, and their ids are unique only within a model.
+            let parts = ["channel", "id"].into_iter().filter_map(|key| object.get(key)?.name());
+            if self.route.dialect == Dialect::Radio || self.route.is_shared {
+                for part in [model].into_iter().chain(parts) {
+                    scope.asset = self.batch.join(scope.asset, &part);
+                }
+                return Scope { asset_fixed: true, ..scope };
+            }
+        }
+        let Some(id) = members.device.or(name).and_then(|(_, json)| json.name()) else {
+            return scope;
+        };
+        let asset = self.batch.get(scope.asset);
+        let trust =
+            if members.device.is_some() || scope.listed { Trust::Sure } else { Trust::of(&id) };
+        let shared = self.route.is_shared || scope.listed;
+        if (scope.listed && id.len() < 3
+            || !is_in_topic(&id, self.message.topic) && !is_in_topic(&id, asset))
+            && self.senders.is_named(asset, &id, trust, shared, self.message.redelivered)
+        {
+            scope.asset = self.batch.join(scope.asset, &id);
+        }
+        scope
+    }
+}
