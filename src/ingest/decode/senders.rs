@@ -16,8 +16,10 @@ const MAX_TOPICS: usize = 100_000;
 const MAX_IDS: usize = 1_000_000;
 /// The most ids of one topic.
 const MAX_IDS_EACH: usize = 20_000;
-/// New ids in a row that are taken for new devices, where ids read like names.
-const CREDIT: u32 = 200;
+/// New ids in a row that are taken for new devices: at first, where ids read like names, and at
+/// most, once ids have kept coming back.
+const FIRST_CREDIT: u32 = 20;
+const MOST_CREDIT: u32 = 200;
 
 /// How surely an identity is a device's.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -80,7 +82,7 @@ impl Senders {
                     seen: HashSet::from_iter([hash]),
                     last: hash,
                     last_is_named: is_named,
-                    credit: if trust == Trust::Doubtful { 0 } else { CREDIT },
+                    credit: if trust == Trust::Doubtful { 0 } else { FIRST_CREDIT },
                 };
                 self.topics.insert(asset.into(), topic);
                 self.changed = true;
@@ -96,7 +98,7 @@ impl Senders {
             // A message that is delivered again shows no device coming back.
             topic.credit > 0
         } else if topic.seen.contains(&hash) {
-            topic.credit = (topic.credit + 1).min(CREDIT);
+            topic.credit = (topic.credit + 1).min(MOST_CREDIT);
             true
         } else {
             if topic.seen.len() < MAX_IDS_EACH && self.ids < MAX_IDS {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use jiff::tz::TimeZone;
+use serde_json::Value;
 
 use super::objects::Objects;
 use super::source::{Content, Source};
@@ -17,7 +18,7 @@ use crate::ingest::text::stamp::{self, Stamp};
 /// Whether a file of JSON objects that starts with `head` is a capture.
 pub(super) fn starts_in(head: &[u8]) -> bool {
     let has = |key: &[u8]| memchr::memmem::find(head, key).is_some();
-    has(b"\"topic\"") && has(b"\"payload") && has(b"}")
+    has(b"\"topic\"") && has(b"\"payload")
 }
 
 /// A line of a capture that holds no message.
@@ -129,15 +130,13 @@ pub struct CaptureWriter<W>(pub W);
 impl<W: Write> CaptureWriter<W> {
     /// Writes one message's line.
     pub fn write(&mut self, message: &Message<'_>) -> io::Result<()> {
-        let mut line = serde_json::json!({
-            "tst": message.arrived,
-            "topic": message.topic,
-            "retain": u8::from(message.retain),
-        });
-        match str::from_utf8(message.payload) {
-            Ok(text) => line["payload"] = text.into(),
-            Err(_) => line["payload_base64"] = BASE64_STANDARD.encode(message.payload).into(),
-        }
-        writeln!(self.0, "{line}")
+        // The topic comes before the payload, so that a file's start shows it to be a capture.
+        let (key, payload) = match str::from_utf8(message.payload) {
+            Ok(text) => ("payload", Value::from(text)),
+            Err(_) => ("payload_base64", BASE64_STANDARD.encode(message.payload).into()),
+        };
+        let (tst, topic, retain) =
+            (message.arrived, Value::from(message.topic), u8::from(message.retain));
+        writeln!(self.0, r#"{{"tst":"{tst}","topic":{topic},"retain":{retain},"{key}":{payload}}}"#)
     }
 }

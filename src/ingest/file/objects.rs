@@ -37,7 +37,8 @@ impl Objects {
             b"{" | b"[" => Some(Framing::Braces),
             [b'[', rest @ ..] if rest.trim_ascii().starts_with(b"{") => Some(Framing::Braces),
             [b'{', rest @ ..] if matches!(rest.trim_ascii(), [b'"' | b'\'', ..]) => {
-                let one_line = line.contains(&b'}') && !line.windows(2).any(|pair| pair == b"\r{");
+                let one_line = (line.contains(&b'}') || line.len() == head.len())
+                    && !line.windows(2).any(|pair| pair == b"\r{");
                 Some(if one_line { Framing::Lines } else { Framing::Braces })
             }
             _ => None,

@@ -68,7 +68,8 @@ impl Source {
             DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
         let mut bytes: Bytes = Box::new(decoder);
         // A capture may be a live pipe, so look no further than is needed.
-        let head = peek(&mut bytes, HEAD_BYTES, capture::starts_in)?;
+        let head =
+            peek(&mut bytes, HEAD_BYTES, |head| capture::starts_in(head) && head.contains(&b'\n'))?;
         let content = match Objects::framing(&head) {
             None => Content::Table(bytes, None),
             Some(framing) => {

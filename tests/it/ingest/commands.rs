@@ -1,7 +1,10 @@
 //! `decode`, `replay`, `discover` and `play`.
 
+use isowatch::ingest::Message;
+use isowatch::ingest::file::{Capture, CaptureWriter};
 use serde_json::{Value, json};
 
+use super::at;
 use crate::support::plant::{FAULT, reading, second_of};
 use crate::support::{Desk, Mosquitto, Plant, Process, Service, number};
 
@@ -46,6 +49,26 @@ fn decode_answers_every_line_of_a_capture() {
     }
     desk.write("table.csv", "a,b\n1,2\n");
     assert!(desk.refusal("decode table.csv").contains("holds no messages"));
+}
+
+#[test]
+fn a_saved_capture_reads_back_whatever_its_first_message() {
+    let desk = Desk::new();
+    let (large, topic) = (vec![b'x'; 1 << 20], "a/\"温\"");
+    let sent = [&large[..], b"\xff\0", b""]
+        .map(|payload| Message { retain: true, ..Message::new(topic, payload, at(5)) });
+    let mut writer = CaptureWriter(Vec::new());
+    sent.iter().for_each(|message| writer.write(message).unwrap());
+    desk.write("c.jsonl", writer.0);
+    let mut capture = Capture::open(&desk.path().join("c.jsonl"), &Default::default()).unwrap();
+    for message in sent {
+        let read = capture.next_message().unwrap().unwrap().unwrap();
+        assert!(
+            (read.topic, read.payload, read.retain, read.arrived)
+                == (topic, message.payload, true, at(5))
+        );
+    }
+    assert!(capture.next_message().unwrap().is_none());
 }
 
 #[test]

@@ -178,7 +178,9 @@ fn input_past_a_limit_is_rejected_and_nothing_else_is_lost() {
 fn a_flood_of_topics_does_not_cost_an_established_asset_its_held_values() {
     let mut rig = Rig::with(json!({}), Limits { assets: 5, tags: 10 });
     rig.send(0, "a/p/slow", "7");
-    (0..20).for_each(|second| drop(rig.send(second * 1000, "a/p/fast", "1")));
+    for second in 0..20 {
+        rig.send(second * 1000, "a/p/fast", "1");
+    }
     let outcomes: Vec<_> =
         (0..5000).map(|n| rig.send(20_000 + n, &format!("junk/{n}/x"), "1")).collect();
     assert!(
