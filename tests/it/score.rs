@@ -83,9 +83,18 @@ fn columns_match_by_name_or_else_by_position() {
     assert_eq!(score("51,3.1,rye,100000000\n70,3,wheat,100000001\n"), plain);
 
     desk.write("new.csv", "flow,recipe\n50,rye\n");
-    assert!(desk.refusal("score new.csv --model model").contains("lacks: pressure, hours"));
+    assert!(desk.refusal("score new.csv --model model").contains("lacks: hours, pressure"));
     desk.write("new.csv", "50,3\n51,3\n");
     assert!(desk.refusal("score new.csv --model model").contains("4 columns, but it has 2"));
+}
+
+#[test]
+fn the_order_of_the_columns_changes_no_score() {
+    let (desk, table) = (Desk::new(), healthy(300, 1));
+    let reverse = |line: &str| line.rsplit(',').collect::<Vec<_>>().join(",") + "\n";
+    desk.write("reversed.csv", table.lines().map(reverse).collect::<String>());
+    desk.write("plain.csv", table);
+    assert!(desk.run("score reversed.csv") == desk.run("score plain.csv"));
 }
 
 #[test]

@@ -62,10 +62,12 @@ impl Schema {
             };
             Some(Feature { name: column.name.clone(), place, encoding, limits })
         };
-        let features: Vec<_> = table.features.par_iter().enumerate().filter_map(learn).collect();
+        let mut features: Vec<_> = table.features.par_iter().enumerate().filter_map(learn).collect();
         if features.is_empty() {
             return Err(Error::NoFeatures);
         }
+        // In order of name, with x2 before x10, so that the order of the columns changes no score.
+        features.sort_by_cached_key(|feature| (feature.name.len(), feature.name.to_lowercase()));
         Ok(Self { features, has_header: table.has_header, columns: table.features.len() })
     }
 
