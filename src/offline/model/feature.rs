@@ -62,7 +62,8 @@ impl Schema {
             };
             Some(Feature { name: column.name.clone(), place, encoding, limits })
         };
-        let mut features: Vec<_> = table.features.par_iter().enumerate().filter_map(learn).collect();
+        let mut features: Vec<_> =
+            table.features.par_iter().enumerate().filter_map(learn).collect();
         if features.is_empty() {
             return Err(Error::NoFeatures);
         }
