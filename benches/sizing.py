@@ -75,7 +75,8 @@ class Rig:
                 self.alarms.update(topic for topic, _ in self.link.receive())
 
     def messages(self, seconds: int, fault: bool) -> Iterator[tuple[bytes, bytes]]:
-        for self.second in range(self.second + 1, self.second + seconds + 1):
+        for _ in range(seconds):
+            self.second += 1
             stamp = b'{"timestamp":%d,' % (1_780_000_000 + self.second)
             picks = self.random.integers(len(self.rows), size=self.traffic.assets).tolist()
             for asset, pick in enumerate(picks):
@@ -157,7 +158,7 @@ def fleet(binary: Path) -> None:
                 rig.send(packets)
             cores = (cpu_seconds(process) - before) / (time.perf_counter() - start)
             print(f"| Cores in use meanwhile | {digits(cores)} |")
-            rig.feed(200)
+            rig.feed(10)
             packets = rig.packets(10, fault=True)
             with timed("All fail at once, until each alarm is saved and heard"):
                 rig.link.socket.sendall(packets)

@@ -61,7 +61,7 @@ pub struct State {
     /// The folder that keeps learning, alarms and history.
     pub dir: PathBuf,
     /// How often each asset's learning is saved: the most that a crash makes it forget. Each save
-    /// writes about 100 KB for 8 tags. At least 1 second.
+    /// writes about 170 KB for 8 tags. At least 1 second.
     #[serde(with = "humantime_serde")]
     pub save_every: Duration,
 }

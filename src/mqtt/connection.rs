@@ -248,11 +248,12 @@ impl Connection {
     pub async fn close(mut self) {
         self.outgoing.extend_from_slice(&wire::DISCONNECT);
         // Closing with unread bytes would reset the socket, and could lose what was last sent.
-        let hung_up = async {
-            while self.exchange(true).await.is_ok() {
-                self.consumed = self.incoming.len();
-            }
+        let (mut reader, mut writer) = tokio::io::split(self.stream);
+        let farewell = async {
+            writer.write_all(&self.outgoing).await?;
+            writer.shutdown().await
         };
-        let _ = timeout(CLOSE_TIMEOUT, hung_up).await;
+        let hung_up = async { tokio::io::copy(&mut reader, &mut tokio::io::sink()).await };
+        let _ = timeout(CLOSE_TIMEOUT, async { tokio::join!(farewell, hung_up) }).await;
     }
 }

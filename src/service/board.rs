@@ -5,12 +5,15 @@ use std::collections::VecDeque;
 use foldhash::{HashMap, HashSet};
 
 use super::keeper::Keeper;
+use super::outage::Notice;
 use super::outputs::Outputs;
-use crate::engine::{AlarmKind, AlarmState, Engine, Name, Outage, Time};
-use crate::state::{self, Happening, Record, Store, Table};
+use crate::engine::{AlarmKind, AlarmState, Engine, Name, Time};
+use crate::state::{self, Change, Happening, Record, Store, Table};
 
 /// After connecting, alarms are published again only while fewer outputs than this are pending.
 const REPUBLISH_AHEAD: usize = 256;
+/// The key of the outage's notice in the store.
+const OUTAGE: &str = "outage";
 
 /// What the broker and the store have been told of alarms.
 pub struct Board {
@@ -22,6 +25,7 @@ pub struct Board {
     clearing: VecDeque<(u64, Name)>,
     to_republish: Vec<Name>,
     history: VecDeque<Record>,
+    pub notice: Notice,
 }
 
 impl Board {
@@ -35,6 +39,7 @@ impl Board {
             clearing: VecDeque::new(),
             to_republish: Vec::new(),
             history: store.history()?.into(),
+            notice: Notice::restore(store.json(OUTAGE)?, engine),
         })
     }
 
@@ -84,15 +89,27 @@ impl Board {
         outputs.alarms(state, keeper.writer.latest());
     }
 
-    pub fn handle_outage(&mut self, outage: &Outage, keeper: &mut Keeper, outputs: &mut Outputs) {
+    /// Publishes the outage's notice, if the engine's tick has changed it.
+    pub fn handle_tick(
+        &mut self,
+        engine: &Engine,
+        now: Time,
+        keeper: &mut Keeper,
+        outputs: &mut Outputs,
+    ) {
+        let Some(outage) = self.notice.update(engine, now) else { return };
         let detail = match outage.assets.len() {
             0 => "the outage is over".to_owned(),
             count => format!("{count} assets are silent together"),
         };
         tracing::warn!("{detail}");
-        let (time, event): (Time, _) = (outage.time, Happening::Outage);
-        self.record(Record { number: 0, time, asset: None, event, kind: None, detail }, keeper);
-        outputs.outage(outage);
+        keeper.writer.stage(Change::json(Table::Service, OUTAGE, outage));
+        outputs.outage(outage, keeper.writer.latest());
+        let event = Happening::Outage;
+        self.record(
+            Record { number: 0, time: now, asset: None, event, kind: None, detail },
+            keeper,
+        );
     }
 
     pub fn handle_forgotten(&mut self, asset: &Name, keeper: &mut Keeper, outputs: &mut Outputs) {
@@ -106,7 +123,8 @@ impl Board {
 
     /// Lines up every retained topic to be published again: the broker may have lost it, or the
     /// last run may have ended between saving a change and publishing it.
-    pub fn handle_connect(&mut self) {
+    pub fn handle_connect(&mut self, keeper: &Keeper, outputs: &mut Outputs) {
+        outputs.outage(self.notice.outage(), keeper.writer.latest());
         self.to_republish = self.announced.keys().chain(&self.forgotten).cloned().collect();
     }
 

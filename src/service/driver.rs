@@ -257,6 +257,7 @@ impl Driver {
             }
             scorer.engine.handle_tick(time);
             scorer.follow_up(None);
+            scorer.board.handle_tick(&scorer.engine, time, &mut scorer.keeper, &mut scorer.outputs);
         }
         let outbox = &scorer.outputs.outbox;
         let stuck = connected && outbox.pending() > 0 && outbox.settled() == self.stuck.0;
@@ -272,8 +273,7 @@ impl Driver {
     fn handle_connect(&mut self) {
         let scorer = &mut self.pipeline.scorer;
         scorer.outputs.status(self.intake == Intake::Open);
-        scorer.outputs.outage(&scorer.engine.outage());
-        scorer.board.handle_connect();
+        scorer.board.handle_connect(&scorer.keeper, &mut scorer.outputs);
     }
 
     fn reconnect(&mut self, cause: impl ToString) {

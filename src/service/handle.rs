@@ -59,8 +59,8 @@ impl Handle {
 
     /// Every metric, in Prometheus's text format.
     pub async fn metrics(&self) -> Result<String, Stopped> {
-        let fleet = |engine: &Engine| (engine.summaries().collect(), engine.outage().assets.len());
-        let (assets, in_outage) = self.inspect(fleet).await?;
+        let assets = self.summaries().await?;
+        let in_outage = self.ask(|p| p.scorer.board.notice.outage().assets.len()).await?;
         let text = prometheus::TextEncoder.encode_to_string(&self.telemetry.registry.gather());
         let mut text = text.expect("no family is empty");
         fleet_metrics::write(&mut text, assets, in_outage, self.settings.metrics.assets);

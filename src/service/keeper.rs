@@ -13,7 +13,7 @@ use crate::state::{Change, Table};
 /// and the time that an alarm waits behind it.
 const BACKLOG_BYTES: usize = 2 << 20;
 /// The most assets saved between two looks at the socket: well under a millisecond.
-const SAVES_AT_ONCE: usize = 4;
+const SAVES_AT_ONCE: usize = 2;
 
 /// Saves each asset once in a period, spread over that period, and sooner when asked.
 pub struct Keeper {

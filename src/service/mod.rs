@@ -18,6 +18,7 @@ pub mod http;
 mod keeper;
 mod lag;
 mod link;
+mod outage;
 mod outbox;
 mod outputs;
 mod pipeline;

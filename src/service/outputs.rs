@@ -145,27 +145,28 @@ impl Outputs {
         self.outbox.push(message, Some(after));
     }
 
-    pub fn outage(&mut self, Outage { time, assets }: &Outage) {
+    /// Publishes the outage's notice once the store has written the batch `after`.
+    pub fn outage(&mut self, Outage { time, assets }: &Outage, after: u64) {
         let body = serde_json::json!({
             "active": !assets.is_empty(),
             "time": (*time != Time::default()).then_some(time),
             "count": assets.len(),
             "assets": assets[..assets.len().min(OUTAGE_NAMES)],
         });
-        self.about_instance(Kind::Outage, &body);
+        self.about_instance(Kind::Outage, &body, Some(after));
     }
 
     pub fn status(&mut self, online: bool) {
-        self.about_instance(Kind::Status, &status(&self.instance, online));
+        self.about_instance(Kind::Status, &status(&self.instance, online), None);
     }
 
     pub fn probe(&mut self, number: u64) {
-        self.about_instance(Kind::Probe, &number);
+        self.about_instance(Kind::Probe, &number, None);
     }
 
-    fn about_instance(&mut self, kind: Kind, body: &impl Serialize) {
+    fn about_instance(&mut self, kind: Kind, body: &impl Serialize, after: Option<u64>) {
         let message = self.message(kind, &self.instance.clone(), body);
-        self.outbox.push(message, None);
+        self.outbox.push(message, after);
     }
 
     /// Whether to drop an output for want of room. Only a reading that came at QoS 0 loses any:

@@ -20,7 +20,7 @@ use crate::config::Settings;
 use crate::engine::{Engine, Name, Reading, Time, Trained};
 use crate::ingest::{Ingest, Message, Outcome, Rejection};
 use crate::mqtt::{Connection, Delivery, Publication, topic};
-use crate::state::{self, Store, Table};
+use crate::state::{self, Change, Store, Table};
 
 /// Keys in the store's table of single values.
 const INGEST: &str = "ingest";
@@ -55,17 +55,11 @@ impl Pipeline {
         let mut ingest = Ingest::new(&settings.ingest, limits, &settings.output.prefix)?;
         let mut engine = Engine::new(limits, settings.detection_by_asset());
         store.restore(&mut engine)?;
-        let mut filters = Vec::new();
-        for (key, value) in store.entries(Table::Service)? {
-            let damaged = |cause: String| state::Error::Damaged(store.dir().to_owned(), cause);
-            match &*key {
-                INGEST => ingest.restore(&value).map_err(|e| damaged(e.to_string()))?,
-                FILTERS => {
-                    filters = serde_json::from_slice(&value).map_err(|e| damaged(e.to_string()))?;
-                }
-                _ => {}
-            }
+        if let Some(saved) = store.value(INGEST)? {
+            let damaged = |cause| state::Error::Damaged(store.dir().to_owned(), format!("{cause}"));
+            ingest.restore(&saved).map_err(damaged)?;
         }
+        let filters = store.json(FILTERS)?;
         let instance = Name::from(settings.instance.as_deref().unwrap_or(store.instance()));
         let (state, assets) = (store.dir().display(), engine.assets().count());
         tracing::info!(%state, assets, %instance, "state opened");
@@ -211,8 +205,7 @@ impl Pipeline {
     /// Remembers the session's filters, so that a later run can drop those that it does not want.
     pub fn save_filters(&mut self, filters: Vec<String>) {
         if filters != self.filters {
-            let saved = serde_json::to_vec(&filters).expect("filters are text");
-            self.scorer.keeper.stage(Table::Service, &FILTERS.into(), Some(saved));
+            self.scorer.keeper.writer.stage(Change::json(Table::Service, FILTERS, &filters));
             self.filters = filters;
         }
     }

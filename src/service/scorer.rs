@@ -75,7 +75,7 @@ impl Scorer {
                     board.handle_forgotten(&asset, keeper, outputs);
                     self.departed.push(asset);
                 }
-                Event::OutageChanged(outage) => board.handle_outage(&outage, keeper, outputs),
+                Event::OutageChanged(_) => board.notice.stale = true,
             }
         }
     }

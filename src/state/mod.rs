@@ -5,11 +5,13 @@
 
 mod records;
 mod store;
+mod tables;
 
 use std::path::PathBuf;
 
 pub use records::{Happening, Label, Record};
-pub use store::{Change, Store, Table};
+pub use store::Store;
+pub use tables::{Change, Table};
 
 /// Why the state folder cannot be used.
 #[derive(Debug, thiserror::Error)]

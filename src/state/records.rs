@@ -57,12 +57,12 @@ impl Happening {
 impl Record {
     /// The change that stores it.
     pub fn change(&self) -> Change {
-        json(Table::History, format!("{:020}", self.number), self)
+        Change::json(Table::History, &format!("{:020}", self.number), self)
     }
 
     /// The history in the folder `dir`, oldest first, whether or not the service is running.
     pub fn read_all(dir: &Path) -> Result<Vec<Self>, Error> {
-        parse(dir, Store::peek(dir, Table::History)?)
+        parse_all(dir, Store::peek(dir, Table::History)?)
     }
 }
 
@@ -79,28 +79,52 @@ pub struct Label {
 impl Label {
     /// The change that stores it, in place of any earlier judgement of the same alarm.
     pub fn change(&self) -> Change {
-        json(Table::Labels, format!("{:020} {}", self.feedback.start.micros(), self.asset), self)
+        Change::json(
+            Table::Labels,
+            &format!("{:020} {}", self.feedback.start.micros(), self.asset),
+            self,
+        )
     }
 
     /// The labels in the folder `dir`, oldest first, whether or not the service is running.
     pub fn read_all(dir: &Path) -> Result<Vec<Self>, Error> {
-        parse(dir, Store::peek(dir, Table::Labels)?)
+        parse_all(dir, Store::peek(dir, Table::Labels)?)
     }
 }
 
 impl Store {
     /// The history, oldest first.
     pub fn history(&self) -> Result<Vec<Record>, Error> {
-        parse(self.dir(), self.entries(Table::History)?)
+        parse_all(self.dir(), self.entries(Table::History)?)
+    }
+
+    /// One of the service's single values.
+    pub fn value(&self, key: &str) -> Result<Option<Vec<u8>>, Error> {
+        let mut entries = self.entries(Table::Service)?.into_iter();
+        Ok(entries.find(|(name, _)| **name == *key).map(|(_, value)| value))
+    }
+
+    /// One of the service's single values that is kept as JSON, or its default.
+    pub fn json<T: DeserializeOwned + Default>(&self, key: &str) -> Result<T, Error> {
+        self.value(key)?.map_or_else(|| Ok(T::default()), |value| parse(self.dir(), &value))
     }
 }
 
-fn json(table: Table, key: String, value: &impl Serialize) -> Change {
-    let value = serde_json::to_vec(value).expect("a record is plain data");
-    Change { table, key: key.into(), value: Some(value) }
+impl Change {
+    /// The change that stores `value` as JSON.
+    pub fn json(table: Table, key: &str, value: &impl Serialize) -> Self {
+        let value = serde_json::to_vec(value).expect("a record is plain data");
+        Self { table, key: key.into(), value: Some(value) }
+    }
 }
 
-fn parse<T: DeserializeOwned>(dir: &Path, entries: Vec<(Name, Vec<u8>)>) -> Result<Vec<T>, Error> {
-    let records = entries.iter().map(|(_, value)| serde_json::from_slice(value));
-    records.collect::<Result<_, _>>().map_err(|e| Error::Damaged(dir.to_owned(), e.to_string()))
+fn parse<T: DeserializeOwned>(dir: &Path, value: &[u8]) -> Result<T, Error> {
+    serde_json::from_slice(value).map_err(|cause| Error::Damaged(dir.to_owned(), cause.to_string()))
+}
+
+fn parse_all<T: DeserializeOwned>(
+    dir: &Path,
+    entries: Vec<(Name, Vec<u8>)>,
+) -> Result<Vec<T>, Error> {
+    entries.iter().map(|(_, value)| parse(dir, value)).collect()
 }

@@ -1,16 +1,14 @@
-//! Tables of bytes in redb, and the folder around them.
+//! The state folder: opening it safely, and moving assets between it and an engine.
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use redb::{
-    ConcurrencyMode, Database, ReadableDatabase, ReadableTable, ReadableTableMetadata,
-    TableDefinition,
-};
+use redb::{ConcurrencyMode, Database};
 use serde::{Deserialize, Serialize};
 
 use super::Error;
+use super::tables::{self, Change, Table, commit, entries, visit};
 use crate::engine::{Engine, Name, RestoreError};
 
 /// The version of the folder's layout and tables.
@@ -21,69 +19,6 @@ const DATABASE: &str = "state.redb";
 const CACHE_BYTES: usize = 1 << 20;
 /// Assets imported in one transaction, which holds them all in memory.
 const IMPORT_BATCH: usize = 100;
-
-/// A table of the store. Keys are text and values are bytes.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Table {
-    /// By asset: [`Engine::save`].
-    Learning,
-    /// By asset, for those with a retained alarm topic: [`Engine::save_alarms`].
-    Alarms,
-    /// Forgotten assets whose retained topic is yet to be cleared.
-    Forgotten,
-    /// Recent commands, by which repeats are known.
-    Commands,
-    /// The newest [`Record`](super::Record)s.
-    History,
-    /// The newest [`Label`](super::Label)s.
-    Labels,
-    /// Single values of the service.
-    Service,
-}
-
-impl Table {
-    const ALL: [Self; 7] = [
-        Self::Learning,
-        Self::Alarms,
-        Self::Forgotten,
-        Self::Commands,
-        Self::History,
-        Self::Labels,
-        Self::Service,
-    ];
-
-    fn definition(self) -> TableDefinition<'static, &'static str, &'static [u8]> {
-        TableDefinition::new(match self {
-            Self::Learning => "learning",
-            Self::Alarms => "alarms",
-            Self::Forgotten => "forgotten",
-            Self::Commands => "commands",
-            Self::History => "history",
-            Self::Labels => "labels",
-            Self::Service => "service",
-        })
-    }
-
-    /// The most entries that it keeps, dropping the lowest keys. Other limits bound the rest.
-    pub fn capacity(self) -> usize {
-        match self {
-            Self::History => 10_000,
-            Self::Labels => 100_000,
-            _ => usize::MAX,
-        }
-    }
-}
-
-/// A value to store or to delete.
-#[derive(Debug)]
-pub struct Change {
-    /// The table.
-    pub table: Table,
-    /// The key.
-    pub key: Name,
-    /// The value; `None` deletes.
-    pub value: Option<Vec<u8>>,
-}
 
 #[derive(Serialize, Deserialize)]
 struct Identity {
@@ -234,11 +169,7 @@ fn create(dir: &Path) -> Result<(), Error> {
         }
         File::create(&draft)?;
         let database = builder().create(&draft)?;
-        let transaction = database.begin_write()?;
-        for table in Table::ALL {
-            transaction.open_table(table.definition())?;
-        }
-        transaction.commit()?;
+        tables::create(&database)?;
         database.close()?;
         fs::rename(&draft, dir.join(DATABASE))?;
         #[cfg(unix)]
@@ -259,48 +190,6 @@ fn identity(dir: &Path) -> Result<Identity, Error> {
         return Err(Error::Newer(dir.to_owned(), identity.format));
     }
     Ok(identity)
-}
-
-fn visit(
-    database: &impl ReadableDatabase,
-    table: Table,
-    mut each: impl FnMut(&str, &[u8]),
-) -> Result<(), redb::Error> {
-    for entry in database.begin_read()?.open_table(table.definition())?.iter()? {
-        let (key, value) = entry?;
-        each(key.value(), value.value());
-    }
-    Ok(())
-}
-
-fn entries(
-    database: &impl ReadableDatabase,
-    table: Table,
-) -> Result<Vec<(Name, Vec<u8>)>, redb::Error> {
-    let mut entries = Vec::new();
-    visit(database, table, |key, value| entries.push((key.into(), value.to_vec())))?;
-    Ok(entries)
-}
-
-fn commit<'a>(
-    database: &Database,
-    changes: impl IntoIterator<Item = &'a Change>,
-) -> Result<(), redb::Error> {
-    let transaction = database.begin_write()?;
-    let changes: Vec<&Change> = changes.into_iter().collect();
-    for changes in changes.chunk_by(|a, b| a.table == b.table) {
-        let mut table = transaction.open_table(changes[0].table.definition())?;
-        for Change { key, value, .. } in changes {
-            match value {
-                Some(value) => table.insert(&**key, &**value)?,
-                None => table.remove(&**key)?,
-            };
-        }
-        while table.len()? > changes[0].table.capacity() as u64 {
-            table.pop_first()?;
-        }
-    }
-    Ok(transaction.commit()?)
 }
 
 fn failure(dir: &Path, error: impl Into<redb::Error>) -> Error {

@@ -146,9 +146,10 @@ fn more_outputs_than_the_outbox_holds_are_not_lost() {
     let (messages, rows) = (60, 1_000);
     let asset = format!("plant/{}", "x".repeat(200));
     let prefix = format!("output.prefix=elsewhere/{}", "y".repeat(180));
-    let broker = Mosquitto::start();
+    let broker = Mosquitto::with("max_inflight_messages 1000");
     let plant = Plant::connect(broker.port);
-    let mut service = Service::start(&broker.url(), &[&SCORING[..], &["--set", &prefix]].concat());
+    let args = ["--publish-scores", "--warmup", "1000000", "--set", &prefix];
+    let mut service = Service::start(&broker.url(), &args);
     service.stop();
     for message in 0..messages {
         let row =

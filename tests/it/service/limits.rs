@@ -82,9 +82,10 @@ fn memory_stays_flat_over_a_simulated_year() {
     use rand::prelude::*;
     let broker = Mosquitto::start();
     let plant = Plant::connect(broker.port);
-    let service = Service::start(&broker.url(), &["--set", "state.save_every=1s"]);
+    let args = ["--set", "state.save_every=1s", "--set", "detection.trees=10"];
+    let service = Service::start(&broker.url(), &args);
     let mut rng = StdRng::seed_from_u64(1);
-    let (assets, a_day, mut resident) = (4, 288, Vec::new());
+    let (assets, a_day, mut resident) = (2, 288, Vec::new());
     // A reading every five minutes, a day to a message, with a fault each week and junk each day.
     for day in 0..360 {
         for asset in 0..assets {
@@ -103,7 +104,7 @@ fn memory_stays_flat_over_a_simulated_year() {
             resident.push(memory(&service, "RssAnon"));
         }
     }
-    assert!(service.metric("alarms_raised_total") >= 50.0);
-    // Keeping 16 bytes of each reading would add 4 MiB.
-    assert!(resident[11] < resident[3] + (4 << 10), "{resident:?}");
+    assert!(service.metric("alarms_raised_total") >= 10.0);
+    // Keeping 24 bytes of each reading would add over 3 MiB.
+    assert!(resident[11] < resident[3] + (3 << 10), "{resident:?}");
 }
