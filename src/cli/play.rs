@@ -72,7 +72,7 @@ pub fn run(args: Args, global: &Global) -> anyhow::Result<()> {
         });
         let due = began
             + Duration::from_secs_f64(reading.arrived.seconds_since(first).max(0.0) / args.speed);
-        let payload = to_json(reading, Time::from_micros(reading.time.micros() + shift));
+        let payload = to_json(reading, &topic, Time::from_micros(reading.time.micros() + shift));
         published += 1;
         runtime.block_on(async {
             if due > Instant::now() {
@@ -88,11 +88,18 @@ pub fn run(args: Args, global: &Global) -> anyhow::Result<()> {
 }
 
 /// A missing value is null.
-fn to_json(reading: &Reading<'_>, time: Time) -> String {
-    // Alone under this name, a value would take its name from the topic, and so split the asset's.
+fn to_json(reading: &Reading<'_>, topic: &str, time: Time) -> String {
+    // Alone under this name, a value takes a deep topic's last level away from the asset.
     let name = |tag: &str| {
-        if reading.tags.len() == 1 && tag.eq_ignore_ascii_case("value") { "measured" } else { tag }
-            .to_owned()
+        if reading.tags.len() == 1
+            && topic.matches('/').count() > 1
+            && tag.eq_ignore_ascii_case("value")
+        {
+            "measured"
+        } else {
+            tag
+        }
+        .to_owned()
     };
     let mut object: Map<_, _> = reading
         .tags

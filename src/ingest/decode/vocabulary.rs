@@ -80,6 +80,8 @@ const HOUSEKEEPING: &[&str] = &[
     "config", "settings", "sys", "cloud", "ble", "eth", "byminute", "elapsed", "interval", "uom",
     "description",
 ];
+/// Verdicts that came with the data, which must not reach a detector.
+const VERDICTS: &[&str] = &["label", "anomaly", "isanomaly", "changepoint"];
 /// A LoRaWAN network's own figures.
 const RADIO: &[&str] = &["rxinfo", "txinfo", "rxmetadata", "frmpayload"];
 /// What rtl_433 adds of its receiver, under names that elsewhere are measurements.
@@ -241,6 +243,7 @@ fn classify(name: &Words) -> Role {
         Role::Packed
     } else if name.is_identifier()
         || name.is(HOUSEKEEPING)
+        || name.is(VERDICTS)
         || name.has(HOUSEKEEPING_WORDS)
         || name.ends_in(HOUSEKEEPING_ENDINGS) && !name.has(&["per"])
     {

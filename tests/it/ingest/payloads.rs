@@ -91,6 +91,7 @@ fn assets_and_tags_are_named_as_documented() {
         ("a/p", r#"[{"type":"x","value":1},{"type":"y","value":2}]"#, "a/p|x=1 a/p|y=2"),
         ("a/p", r#"{"fans":[{"name":"m","x":1},{"name":"n","x":2}]}"#, "a/p|fans/m/x=1 a/p|fans/n/x=2"),
         ("a/p", r#"[{"id":1,"x":1},{"id":2,"x":2}]"#, "a/p/1|x=1 a/p/2|x=2"),
+        ("a/p", r#"{"x":1,"anomaly":0,"label":1}"#, "a/p|x=1"),
         ("a/p", "{'x': True}\n{'x': None}", "a/p|x=1"),
         ("a/p", r#""{\"x\":1}""#, "a/p|x=1"),
         ("a/p", &json!({ "x": 1, "wave": vec![0; 64] }).to_string(), "a/p|x=1"),
@@ -145,6 +146,11 @@ fn devices_on_one_topic_are_told_apart_and_message_numbers_are_not_devices() {
     assert_eq!(
         assets("device", &[a.clone(), b.clone(), a, b]),
         ["hall/pumps", "hall/pumps/b"].repeat(2)
+    );
+    assert_eq!(assets("signal", &["red", "green"].map(Value::from)), ["hall/pumps"; 2]);
+    assert_eq!(
+        assets("serial", &(0..40).map(Value::from).collect::<Vec<_>>())[30..],
+        ["hall/pumps"; 10]
     );
     assert_eq!(assets("id", &[1, 2, 3, 4].map(Value::from)), ["hall/pumps"; 4]);
     assert_eq!(assets("id", &[1, 2, 1, 2].map(Value::from))[2..], ["hall/pumps/1", "hall/pumps/2"]);

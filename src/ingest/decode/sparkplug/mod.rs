@@ -50,7 +50,7 @@ struct Node {
     /// By device; the node's own under the empty name.
     births: BTreeMap<String, Birth>,
     session: Option<u64>,
-    /// Whether its birth was seen by this process. A saved one may have been replaced unseen.
+    /// Whether this process has seen or asked for its birth. A saved one may be out of date.
     #[serde(skip)]
     is_fresh: bool,
     #[serde(skip)]
@@ -171,6 +171,7 @@ impl Nodes {
             && now >= state.next_rebirth.max(self.next_rebirth)
         {
             (state.next_rebirth, self.next_rebirth) = (now + REBIRTH_PAUSE, now + REBIRTH_SPACING);
+            state.is_fresh = true;
             self.rebirths.truncate(MAX_NODES);
             self.rebirths.push_back(rebirth(group, node, now));
         }

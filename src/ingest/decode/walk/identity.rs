@@ -6,6 +6,15 @@ use crate::ingest::decode::members::Members;
 use crate::ingest::decode::route::Dialect;
 use crate::ingest::decode::senders::Trust;
 use crate::ingest::text::json::{Json, Kind};
+use crate::ingest::text::words::among;
+
+/// Keys that may identify a record's sender, and those that may do so with text only.
+const SENDER_IDS: &[&str] = &["id", "sensor_id", "sensorid", "node_id", "nodeid"];
+const SENDER_NAMES: &[&str] = &["name", "sensor", "sensor_name", "sensorname"];
+
+fn is_serial(key: &str) -> bool {
+    among(key, &["sn"]) || key.get(..6).is_some_and(|start| among(start, &["serial"]))
+}
 
 impl Walk<'_> {
     /// Adds what an object says of its time and its sender to the scope.
@@ -24,7 +33,8 @@ impl Walk<'_> {
         let name =
             members.name.filter(|_| !members.is_sample() && !members.has_fields && !scope.nested);
         let name = name.filter(|(_, json)| {
-            json.kind() == Kind::Text || json.key().to_lowercase().ends_with("id")
+            let key = json.key();
+            among(&key, SENDER_IDS) || json.kind() == Kind::Text && among(&key, SENDER_NAMES)
         });
         if let (Some(_), Some(model)) = (name, object.get("model").and_then(Json::name)) {
             // rtl_433 hears many devices, and their ids are unique only within a model.
@@ -40,8 +50,13 @@ impl Walk<'_> {
             return scope;
         };
         let asset = self.batch.get(scope.asset);
-        let trust =
-            if members.device.is_some() || scope.listed { Trust::Sure } else { Trust::of(&id) };
+        let trust = match members.device {
+            _ if scope.listed => Trust::Sure,
+            // A serial number may be the sender's, or that of each part that it makes.
+            Some((_, json)) if is_serial(&json.key()) => Trust::Likely,
+            Some(_) => Trust::Sure,
+            None => Trust::of(&id),
+        };
         let shared = self.route.is_shared || scope.listed;
         if (scope.listed && id.len() < 3
             || !is_in_topic(&id, self.message.topic) && !is_in_topic(&id, asset))
