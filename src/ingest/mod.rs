@@ -1,7 +1,7 @@
 //! From messages and files to readings.
 //!
 //! [`Ingest`] decodes a message into samples and assembles samples into readings. Like the engine
-//! it does no IO and reads no clock. [`file`] reads tables and captures.
+//! it does no IO and reads no clock. [`file`](mod@file) reads tables and captures.
 
 mod assemble;
 mod batch;

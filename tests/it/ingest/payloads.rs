@@ -92,6 +92,7 @@ fn assets_and_tags_are_named_as_documented() {
         ("a/p", r#"{"fans":[{"name":"m","x":1},{"name":"n","x":2}]}"#, "a/p|fans/m/x=1 a/p|fans/n/x=2"),
         ("a/p", r#"[{"id":1,"x":1},{"id":2,"x":2}]"#, "a/p/1|x=1 a/p/2|x=2"),
         ("a/p", r#"{"x":1,"anomaly":0,"label":1}"#, "a/p|x=1"),
+        ("a/p", r#"[{"point":"m","x":1},{"point":"n","x":2}]"#, "a/p/m|x=1 a/p/n|x=2"),
         ("a/p", "{'x': True}\n{'x': None}", "a/p|x=1"),
         ("a/p", r#""{\"x\":1}""#, "a/p|x=1"),
         ("a/p", &json!({ "x": 1, "wave": vec![0; 64] }).to_string(), "a/p|x=1"),

@@ -34,9 +34,10 @@ impl Walk<'_> {
             members.name.filter(|_| !members.is_sample() && !members.has_fields && !scope.nested);
         let name = name.filter(|(_, json)| {
             let key = json.key();
-            among(&key, SENDER_IDS) || json.kind() == Kind::Text && among(&key, SENDER_NAMES)
+            among(&key, SENDER_IDS)
+                || json.kind() == Kind::Text && (scope.listed || among(&key, SENDER_NAMES))
         });
-        if let (Some(_), Some(model)) = (name, object.get("model").and_then(Json::name)) {
+        if let Some(model) = name.and_then(|_| object.get("model")?.name()) {
             // rtl_433 hears many devices, and their ids are unique only within a model.
             let parts = ["channel", "id"].into_iter().filter_map(|key| object.get(key)?.name());
             if self.route.dialect == Dialect::Radio || self.route.is_shared {
