@@ -98,6 +98,8 @@ class Rig:
         self.link.socket.sendall(packets)
         due = (self.second - self.traffic.topic_per_tag) * self.traffic.assets
         until("a burst to be read", lambda: metric(self.http, "readings_total") >= due)
+        if self.traffic.scores:
+            until("its scores", lambda: metric(self.http, "messages_published_total") >= due)
 
     def feed(self, seconds: int) -> None:
         messages = self.traffic.assets * (self.traffic.tags if self.traffic.topic_per_tag else 1)

@@ -10,6 +10,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::link::Link;
 use super::pipeline::Pipeline;
+use super::rush::Rush;
 use super::telemetry::Telemetry;
 use super::writer::Progress;
 use super::{Error, Handle, now};
@@ -60,6 +61,7 @@ struct Driver {
     calls: mpsc::Receiver<Call>,
     answers: VecDeque<(u64, Answer)>,
     intake: Intake,
+    rush: Rush,
     /// When the latest delivery arrived.
     arrived: Time,
     next_tick: Instant,
@@ -117,6 +119,7 @@ impl Driver {
             calls,
             answers: VecDeque::new(),
             intake: Intake::Open,
+            rush: Rush::new(),
             arrived: Time::default(),
             next_tick: Instant::now() + TICK,
             deliveries: 0,
@@ -176,7 +179,8 @@ impl Driver {
         if settling {
             self.pipeline.settle(time);
         }
-        if self.deliveries > deliveries {
+        let batch = self.deliveries - deliveries;
+        if batch > 0 {
             self.pipeline.scorer.telemetry.latency.observe(began.elapsed().as_secs_f64());
         }
         if let Ok(call) = self.calls.try_recv() {
@@ -196,6 +200,11 @@ impl Driver {
         }
         self.pipeline.save(began);
         self.answer();
+        // At QoS 1 the broker waits for us, so a pause would gather nothing.
+        if let Some(pause) = self.rush.pause_after(batch, began).filter(|_| !self.pipeline.assured)
+        {
+            std::thread::sleep(pause);
+        }
         let settle = self.pipeline.ingest.next_tick().filter(|_| settling).map(|due| {
             began + Duration::from_secs_f64(due.seconds_since(time).clamp(0.0, TICK.as_secs_f64()))
         });

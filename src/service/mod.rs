@@ -23,6 +23,7 @@ mod outbox;
 mod outputs;
 mod pipeline;
 mod problems;
+mod rush;
 mod scorer;
 mod summaries;
 mod telemetry;

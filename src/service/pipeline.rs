@@ -38,7 +38,7 @@ pub struct Pipeline {
     /// The filters that the store says the broker's session holds.
     pub filters: Vec<String>,
     /// Whether the latest message came at QoS 1, and so most likely a burst that settles next.
-    assured: bool,
+    pub assured: bool,
     ingest_changed: bool,
     next_ingest_save: Instant,
 }
