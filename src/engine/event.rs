@@ -124,6 +124,9 @@ pub enum AlarmKind {
 }
 
 impl AlarmKind {
+    /// Every kind.
+    pub const ALL: [Self; 3] = [Self::Process, Self::Sensor, Self::Drift];
+
     /// The kind as users read it.
     pub fn as_str(self) -> &'static str {
         match self {

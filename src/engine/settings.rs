@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
 use super::Evidence;
+use super::model::lane::{ADDED, WIDTH};
+use crate::detectors::Kind;
 
 /// Bounds on the engine's tables.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -48,6 +50,8 @@ pub struct Detection {
     pub mode_tag: Option<String>,
     /// Evidence that is not to raise alarms.
     pub without: Vec<Evidence>,
+    /// Further detectors to join the verdict, at most 6. Their limits follow from the same budget.
+    pub detectors: Vec<Kind>,
     /// Rules for single tags. Where several match a tag, later ones win.
     pub tag: Vec<TagRule>,
     /// Ratios of tags, watched as further tags.
@@ -67,6 +71,7 @@ impl Default for Detection {
             seed: 0,
             mode_tag: None,
             without: Vec::new(),
+            detectors: Vec::new(),
             tag: Vec::new(),
             ratio: Vec::new(),
         }
@@ -147,6 +152,7 @@ impl Detection {
         require(self.retrain_every >= 64, "retrain_every", "must be at least 64")?;
         require((1..=1_000).contains(&self.trees), "trees", "must be from 1 to 1000")?;
         require((8..=1_024).contains(&self.samples), "samples", "must be from 8 to 1024")?;
+        require(self.detectors.len() <= WIDTH - ADDED, "detectors", "must name at most 6")?;
         for rule in &self.tag {
             require(
                 rule.min_deviation.is_none_or(|x| x >= 0.0),

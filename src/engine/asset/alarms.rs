@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::clock::{HOUR, Lapse};
-use crate::engine::{Alarm, AlarmKind, AlarmState, Event, Explanation, Name, Time};
+use crate::engine::{Alarm, AlarmKind, AlarmState, Event, Explanation, Name, Reading, Time};
 
 /// After a crash, learning is older than the alarms. An alarm that it knows nothing of is kept for
 /// this many readings, or for [`GRACE_SECONDS`], which lets the evidence for it come back.
@@ -20,6 +20,9 @@ pub struct Alarms {
     pub revision: u64,
     /// The kinds that are kept for now without evidence, and how long they have been.
     grace: (Vec<AlarmKind>, Lapse),
+    /// Whether the reading at hand is a repeat of one that these alarms have already answered.
+    #[serde(skip)]
+    answered: bool,
     /// If there is a change to report, the kinds that it raised.
     #[serde(skip)]
     unreported: Option<Vec<AlarmKind>>,
@@ -46,6 +49,9 @@ impl Alarms {
         explanation: Explanation,
         time: Time,
     ) -> bool {
+        if self.answered {
+            return false;
+        }
         let restored = self.grace.0.contains(&kind);
         self.grace.0.retain(|&kept| kept != kind);
         let active = self.get(kind);
@@ -73,7 +79,7 @@ impl Alarms {
     }
 
     pub fn clear(&mut self, kind: AlarmKind, time: Time) {
-        if self.get(kind).is_some() && !self.grace.0.contains(&kind) {
+        if self.get(kind).is_some() && !self.grace.0.contains(&kind) && !self.answered {
             self.list.retain(|alarm| alarm.kind != kind);
             self.change(time);
         }
@@ -104,8 +110,11 @@ impl Alarms {
         self.grace = (self.list.iter().map(|alarm| alarm.kind).collect(), Lapse::default());
     }
 
-    pub fn spend_grace(&mut self, seconds: f32) {
-        if !self.grace.0.is_empty() {
+    /// Prepares for the next reading. After a crash, the broker sends again readings that the
+    /// alarms had answered but saved learning had not seen; they must not raise or clear again.
+    pub fn begin(&mut self, reading: &Reading, seconds: f32) {
+        self.answered = reading.redelivered && self.revision > 0 && reading.time <= self.changed_at;
+        if !self.grace.0.is_empty() && !self.answered {
             self.grace.1.add(seconds);
             if self.grace.1.readings > GRACE_READINGS || self.grace.1.reaches(8, GRACE_SECONDS) {
                 self.end_grace();
@@ -134,6 +143,7 @@ impl Alarms {
 
     /// One event for all changes since the last call.
     pub fn report(&mut self, asset: &Name) -> Option<Event> {
+        self.answered = false;
         self.unreported
             .take()
             .map(|raised| Event::AlarmsChanged { state: self.state(asset), raised })

@@ -160,11 +160,27 @@ impl Episode {
         long && self.calm.readings == 0 && self.fault.is_none()
     }
 
+    /// Whether it was over quickly, and like no confirmed fault.
+    pub fn is_brief(&self) -> bool {
+        self.length.readings < MARGINAL_LENGTH as u64 && self.fault.is_none()
+    }
+
     /// Whether no channel went far beyond its limit, as when a healthy tail is longer than thought.
     pub fn is_marginal(&self) -> bool {
         self.worst.iter().all(|lane| strongest(lane) < MARGINAL)
-            && self.length.readings < MARGINAL_LENGTH as u64
+    }
+
+    /// Whether it looks like a stay in an unknown mode, on a machine that has so many known ones.
+    /// A fault tends to move one tag, and a change of mode several.
+    pub fn is_stay(&self, modes: usize) -> bool {
+        let tags = &self.worst[1..];
+        let moved =
+            tags.iter().filter(|lane| lane[VALUE] > 1.0 || modes > 1 && lane[MODE] > 1.0).count();
+        let several = moved > 1 || moved == tags.len() && modes > 1;
+        several && self.length.reaches(STAY.0, STAY.1) && self.fault.is_none()
     }
 }
-const MARGINAL: f32 = 1.4;
+/// A stay in a mode takes at least this many readings and seconds.
+const STAY: (u64, f64) = (48, 600.0);
+const MARGINAL: f32 = 1.7;
 const MARGINAL_LENGTH: f32 = 64.0;

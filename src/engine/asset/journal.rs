@@ -25,6 +25,17 @@ pub enum Opinion {
     Fault(String),
 }
 
+/// How an episode went.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Course {
+    /// It ended by itself.
+    Passing,
+    /// It ended by itself, and looked like a stay in an unknown mode.
+    Stay,
+    /// It went on until the model adapted.
+    Lasting,
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Entry {
     start: Time,
@@ -34,8 +45,7 @@ pub struct Entry {
     /// The lanes that came near their limits, and how far their channels went.
     reached: Vec<(usize, Extremes)>,
     pub signature: Signature,
-    /// Whether it lasted until the model adapted.
-    pub lasting: bool,
+    pub course: Course,
     /// Whether it resembled a confirmed fault.
     suspect: bool,
     pub opinion: Option<Opinion>,
@@ -43,7 +53,7 @@ pub struct Entry {
 
 impl Entry {
     fn is_open_question(&self) -> bool {
-        self.opinion.is_none() && !self.lasting && !self.suspect
+        self.opinion.is_none() && self.course == Course::Passing && !self.suspect
     }
 }
 
@@ -52,7 +62,7 @@ pub struct Journal(Vec<Entry>);
 
 impl Journal {
     /// Records an episode that ends at the asset's `age` in seconds.
-    pub fn record(&mut self, episode: &Episode, end: Time, age: f64, lasting: bool) {
+    pub fn record(&mut self, episode: &Episode, end: Time, age: f64, course: Course) {
         let day = (age / DAY) as u32;
         // Operators judge the latest alarm only, so the rest of a day's can share one entry.
         if let [.., earlier, latest] = &mut self.0[..]
@@ -93,7 +103,7 @@ impl Journal {
             day,
             reached,
             signature,
-            lasting,
+            course,
             suspect,
             opinion,
         });
@@ -143,8 +153,23 @@ impl Journal {
 
     /// Whether a lasting state has come often enough to be one of the machine's modes.
     pub fn is_habit(&self, signature: &Signature) -> bool {
-        let alike = |entry: &&Entry| entry.lasting && entry.signature.likeness(signature) >= ALIKE;
+        let alike = |entry: &&Entry| {
+            entry.course == Course::Lasting && entry.signature.likeness(signature) >= ALIKE
+        };
         self.0.iter().filter(alike).count() >= HABIT
+    }
+
+    /// Whether a stay that has just ended is the third of its kind. While an asset is `young` the
+    /// stays may fall on one day, and with `any_kind` they need not be alike.
+    pub fn is_revisit(&self, signature: &Signature, age: f64, any_kind: bool, young: bool) -> bool {
+        let stays =
+            self.0.iter().filter(|entry| entry.course == Course::Stay && entry.opinion.is_none());
+        let alike = stays.filter(|entry| any_kind || entry.signature.likeness(signature) >= ALIKE);
+        let mut days: Vec<_> = alike.map(|entry| entry.day).chain([(age / DAY) as u32]).collect();
+        if !young {
+            days.dedup();
+        }
+        days.len() >= HABIT
     }
 
     /// Forgets what a tag's channels reached, which has lost its meaning.
@@ -155,9 +180,9 @@ impl Journal {
     /// Keeps only what operators said, for an asset that learns afresh.
     pub fn restart(&mut self) {
         self.0.retain(|entry| entry.opinion.is_some());
-        self.0
-            .iter_mut()
-            .for_each(|entry| (entry.day, entry.lasting, entry.reached) = (0, false, Vec::new()));
+        self.0.iter_mut().for_each(|entry| {
+            (entry.day, entry.course, entry.reached) = (0, Course::Passing, Vec::new())
+        });
     }
 
     pub fn feedback(&self) -> impl Iterator<Item = Feedback> {

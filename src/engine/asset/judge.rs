@@ -3,6 +3,7 @@
 use super::tags::Tag;
 use crate::engine::model::Model;
 use crate::engine::model::lane::*;
+use crate::engine::model::limits::Limits;
 use crate::engine::model::views::Views;
 
 /// A value counts as straying, for a tag's direction and minimum deviation, beyond this many spreads.
@@ -20,11 +21,10 @@ pub struct Judgement {
 }
 
 impl Judgement {
-    pub fn form(&mut self, model: &Model, views: &Views) {
+    pub fn form(&mut self, limits: &Limits, views: &Views) {
         self.severities.clear();
         let lanes = views.lanes.iter().enumerate();
-        self.severities
-            .extend(lanes.map(|(index, lane)| model.limits.gauge(index).severities(lane)));
+        self.severities.extend(lanes.map(|(index, lane)| limits.gauge(index).severities(lane)));
         self.sum_up();
     }
 

@@ -6,6 +6,7 @@ use super::baseline::{Baseline, PIN_AFTER};
 use super::clock::DAY;
 use super::departure::Departure;
 use super::episode::Episode;
+use super::journal::Course;
 use super::training::Trained;
 use super::{Asset, Outbox, window};
 use crate::engine::model::Moment;
@@ -55,7 +56,7 @@ impl Asset {
         } else {
             let age = self.clock.age.seconds;
             if let Some(episode) = self.episode.take_if(|episode| episode.is_over()) {
-                self.conclude(&episode, moment.time);
+                self.conclude(&episode, moment, out);
             } else if let Some(episode) = self.episode.take_if(|episode| episode.is_lasting(age)) {
                 self.depart(&episode, moment.time, out);
             } else if self.is_normal() {
@@ -104,13 +105,28 @@ impl Asset {
     }
 
     /// Ends an episode that has calmed down.
-    fn conclude(&mut self, episode: &Episode, time: Time) {
-        if episode.is_marginal() && episode.fault.is_none() {
+    fn conclude(&mut self, episode: &Episode, moment: &Moment, out: &mut Outbox) {
+        let Some(modes) = self.model.as_ref().map(|model| &model.context.modes) else { return };
+        let age = self.clock.age.seconds;
+        let young = age < YOUTH;
+        if episode.is_stay(modes.len())
+            && self.journal.is_revisit(&episode.signature, age, young && modes.len() > 1, young)
+        {
+            self.adopt_modes = true;
+            return self.absorb(episode, moment.time, Course::Stay, out);
+        }
+        let before = self.window.values.len().saturating_sub(episode.length.readings as usize + 8);
+        let changeover = !std::ptr::eq(
+            modes.nearest(self.window.values.row(before)),
+            modes.nearest(moment.values),
+        );
+        if episode.is_brief() && (changeover || episode.is_marginal()) {
             self.memory.allow(&episode.extremes);
         }
-        self.journal.record(episode, time, self.clock.age.seconds, false);
-        if self.breach.is_none() {
-            self.alarms.clear(AlarmKind::Process, time);
+        let course = if episode.is_stay(modes.len()) { Course::Stay } else { Course::Passing };
+        self.journal.record(episode, moment.time, age, course);
+        if !episode.is_brief() {
+            self.training.postpone(self.clock.age.readings, &self.settings);
         }
     }
 
@@ -133,7 +149,7 @@ impl Asset {
         explanation.summary = format!("a lasting change: {}", explanation.summary);
         let cause = self.tags.all[episode.present_cause()].name.clone();
         self.alarms.set(AlarmKind::Drift, Some(cause), explanation, time);
-        self.absorb(episode, time, true, out);
+        self.absorb(episode, time, Course::Lasting, out);
     }
 
     /// Ends an episode by learning its readings.
@@ -141,13 +157,10 @@ impl Asset {
         &mut self,
         episode: &Episode,
         time: Time,
-        lasting: bool,
+        course: Course,
         out: &mut Outbox,
     ) {
-        self.journal.record(episode, time, self.clock.age.seconds, lasting);
-        if self.breach.is_none() {
-            self.alarms.clear(AlarmKind::Process, time);
-        }
+        self.journal.record(episode, time, self.clock.age.seconds, course);
         let with_run_up = (episode.length.readings as usize).saturating_add(2 * BLOCK as usize);
         self.train(Occasion::Lesson(with_run_up.max(SHORTEST_LESSON)), out);
     }
@@ -156,14 +169,11 @@ impl Asset {
     fn come_back(&mut self, departure: Departure, time: Time, out: &mut Outbox) {
         let habit = self.clock.age.seconds < YOUTH || self.journal.is_habit(&departure.signature);
         if habit && !departure.confirmed {
-            if let (Some(baseline), Some(model)) = (&mut self.baseline, &self.model) {
-                baseline.adopt(model);
-            }
-            out.events.push_back(Event::LearningFinished(self.name.clone()));
+            self.adopt_modes = true;
         } else {
             (self.memory, self.views, self.episode) = (departure.memory, departure.views, None);
-            self.train(Occasion::Change, out);
         }
+        self.retrain(out);
         if self.baseline.as_ref().is_none_or(|baseline| baseline.cause.is_none()) {
             self.alarms.clear(AlarmKind::Drift, time);
         }
@@ -221,6 +231,10 @@ impl Asset {
         if let Some((memory, views)) = output.taught {
             (self.memory, self.views) = (memory, views);
         }
+        let adopt = std::mem::take(&mut self.adopt_modes);
+        if let Some(baseline) = self.baseline.as_mut().filter(|_| adopt) {
+            baseline.adopt(&output.model);
+        }
         let healthy = self.warm
             && self.departure.is_none()
             && self.clock.age.reaches(PIN_AFTER.0, PIN_AFTER.1);
@@ -233,6 +247,7 @@ impl Asset {
             self.baseline = Some(Baseline::pin(&output.model));
         }
         (self.model, self.model_since) = (Some(Arc::new(output.model)), self.clock.age.seconds);
+        self.loosened = None;
         if urgent && self.warm {
             out.events.push_back(Event::LearningFinished(self.name.clone()));
         }

@@ -38,6 +38,7 @@ use self::tags::TagTable;
 use self::training::Training;
 pub use self::training::{Job, Trained};
 use self::window::{Stamp, Window};
+use super::model::limits::Limits;
 use super::model::views::Views;
 use super::model::{Memory, Model, Moment};
 use super::{
@@ -71,6 +72,8 @@ pub struct Asset {
     model: Option<Arc<Model>>,
     /// The asset's age in seconds when the model took over.
     model_since: f64,
+    /// The model's limits, loosened for the readings that have gone unlearned since.
+    loosened: Option<Limits>,
     /// Whether the warm-up is over. A long one has models before that, which raise nothing.
     warm: bool,
 
@@ -86,6 +89,8 @@ pub struct Asset {
     faulty_sensors: usize,
     departure: Option<Box<Departure>>,
     baseline: Option<Baseline>,
+    /// Whether the next model has learned a mode that belongs in the baseline.
+    adopt_modes: bool,
     journal: Journal,
 
     alarms: Alarms,
@@ -149,7 +154,7 @@ impl Asset {
     ) -> (Option<f32>, Option<Flag>) {
         let (time, judging) = (reading.time, self.is_scoring());
         self.spent = (self.spent - seconds).max(0.0);
-        self.alarms.spend_grace(seconds);
+        self.alarms.begin(reading, seconds);
         self.tags.take(reading, seconds, self.clock.interval(), judging);
         let mut values = std::mem::take(&mut self.tags.values);
         self.window
@@ -161,14 +166,12 @@ impl Asset {
         let moment = Moment { time, seconds, values: &values };
         let (score, flag) = if judging { self.watch(&moment) } else { (None, None) };
         let flag = self.watch_hard_limits(reading, seconds).or(flag);
-        if self.episode.is_none() && self.breach.is_none() {
-            self.alarms.clear(AlarmKind::Process, time);
-        }
         if let Some(stamp) = self.window.stamps.back_mut() {
             stamp.score = score.unwrap_or(f32::NAN);
             stamp.cause = flag.as_ref().map(|flag| flag.0 as u16);
         }
         self.learn(&moment, out);
+        self.end_process_alarm(time);
         self.tags.values = values;
         (score, flag)
     }

@@ -1,6 +1,6 @@
 //! Operators' commands.
 
-use super::journal::Opinion;
+use super::journal::{Course, Opinion};
 use super::learning::Occasion;
 use super::silence::Presence;
 use super::{Asset, Outbox};
@@ -47,18 +47,17 @@ impl Asset {
         (self.departure, self.baseline) = (None, None);
         self.alarms.clear(AlarmKind::Drift, now);
         match self.episode.take() {
-            Some(episode) => self.absorb(&episode, self.clock.newest, true, out),
+            Some(episode) => self.absorb(&episode, self.clock.newest, Course::Lasting, out),
             None => self.retrain(out),
         }
-        if self.breach.is_none() {
-            self.alarms.clear(AlarmKind::Process, now);
-        }
+        self.end_process_alarm(now);
     }
 
     fn call_false(&mut self, now: Time, out: &mut Outbox) -> Result<(), CommandError> {
         self.alarms.end_grace();
         if let Some(episode) = self.episode.take() {
-            self.absorb(&episode, self.clock.newest, false, out);
+            self.absorb(&episode, self.clock.newest, Course::Passing, out);
+            self.end_process_alarm(now);
         } else if self.alarms.newest().is_some_and(|alarm| alarm.kind != AlarmKind::Process) {
             let departed = self.departure.is_some();
             self.accept(now, out);
@@ -78,7 +77,8 @@ impl Asset {
             return Ok(());
         }
         let entry = self.journal.latest().ok_or(CommandError::NoAlarm)?;
-        if let Some(departure) = self.departure.as_mut().filter(|_| entry.lasting) {
+        if let Some(departure) = self.departure.as_mut().filter(|_| entry.course == Course::Lasting)
+        {
             departure.confirmed = true;
             self.alarms.liken(AlarmKind::Drift, &fault, now);
         }
@@ -95,7 +95,7 @@ impl Asset {
         let mut old = std::mem::take(self);
         old.journal.restart();
         old.alarms.end_grace();
-        for kind in [AlarmKind::Process, AlarmKind::Sensor, AlarmKind::Drift] {
+        for kind in AlarmKind::ALL {
             old.alarms.clear(kind, now);
         }
         old.tags.restart();

@@ -81,6 +81,7 @@ impl Asset {
             self.catch_up(alarms);
         }
         if changed && self.model.is_some() {
+            self.memory.forget_whole();
             self.retrain(out);
         } else {
             out.jobs.extend(self.training.job(&self.name, &self.settings));

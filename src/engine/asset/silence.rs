@@ -50,7 +50,7 @@ impl Silence {
                 }
             }
         }
-        (self.last_arrival, self.presence) = (arrived, Presence::Sending);
+        (self.last_arrival, self.presence) = (arrived.max(self.last_arrival), Presence::Sending);
     }
 
     pub fn listen_from(&mut self, now: Time) {

@@ -101,6 +101,12 @@ impl Training {
         (learned / self.period(readings, settings) as f32).max(by_day)
     }
 
+    /// Waits for enough new readings to show where a long alarm has left the machine.
+    pub fn postpone(&mut self, readings: u64, settings: &Detection) {
+        let readings = self.period(readings, settings).saturating_sub(SHORTEST_PERIOD);
+        self.learned = Lapse { readings, seconds: 0.0 };
+    }
+
     pub fn is_idle(&self) -> bool {
         self.pending.is_none()
     }

@@ -1,5 +1,7 @@
 //! Judging a reading, and raising the three kinds of alarm.
 
+use std::time::Duration;
+
 use super::clock::Lapse;
 use super::episode::{CLEAR, Episode};
 use super::explain::{self, Case};
@@ -15,9 +17,10 @@ impl Asset {
     /// Scores a reading, and keeps the process alarm.
     pub(super) fn watch(&mut self, moment: &Moment) -> (Option<f32>, Option<Flag>) {
         let Some(model) = self.model.take() else { return (None, None) };
-        model.view(&mut self.views, moment, &self.memory, &model.limits);
+        let limits = self.loosened.as_ref().unwrap_or(&model.limits);
+        model.view(&mut self.views, moment, &self.memory, limits);
         let score = model.score(&self.views);
-        self.judgement.form(&model, &self.views);
+        self.judgement.form(limits, &self.views);
         if self.tags.ruled {
             self.judgement.excuse(&model, &self.views, moment.values, &self.tags.all);
         }
@@ -43,9 +46,11 @@ impl Asset {
             Episode::start(time, &self.views)
         });
         episode.extend(moment, &self.judgement, model, &self.memory);
+        self.loosened.get_or_insert_with(|| model.limits.clone()).loosen(1);
         let flag = (self.severity > 1.0).then(|| {
             let weights = self.judgement.blame(model, &self.views);
             let (cause, news) = episode.cause(&self.judgement, &weights);
+            let news = news || self.alarms.get(AlarmKind::Process).is_none();
             let case = self.case(model, &self.views, moment.values);
             let explanation = (news || self.is_heard()).then(|| case.explain(&weights, cause));
             if let Some(explanation) =
@@ -78,6 +83,13 @@ impl Asset {
         }
     }
 
+    /// Clears the process alarm, if nothing holds it up.
+    pub(super) fn end_process_alarm(&mut self, time: Time) {
+        if self.episode.is_none() && self.breach.is_none() {
+            self.alarms.clear(AlarmKind::Process, time);
+        }
+    }
+
     /// Process alarms per period of the false-alarm budget.
     pub(super) fn alarm_rate(&self) -> f32 {
         let periods = (self.clock.age.seconds - self.raised.1)
@@ -107,7 +119,7 @@ impl Asset {
             &self.memory,
             &model.limits,
         );
-        self.judgement.form(model, &views);
+        self.judgement.form(&model.limits, &views);
         let weights: Vec<_> =
             self.judgement.severities[1..].iter().map(|lane| lane[VALUE]).collect();
         let cause = match earlier {
@@ -129,7 +141,9 @@ impl Asset {
             return None;
         };
         let explanation = explain::breach(&self.tags.all[tag], value);
-        if self.breach.replace((tag, Lapse::default())).is_none() {
+        if self.breach.replace((tag, Lapse::default())).is_none()
+            || self.alarms.get(AlarmKind::Process).is_none()
+        {
             self.raise_process(tag, explanation.clone(), reading.time);
         }
         Some((tag, Some(explanation)))
@@ -147,7 +161,10 @@ impl Asset {
         if count == 0 {
             self.sensor_fault = None;
             self.alarms.clear(AlarmKind::Sensor, time);
-        } else if !named || count > self.faulty_sensors {
+        } else if !named
+            || count > self.faulty_sensors
+            || self.alarms.get(AlarmKind::Sensor).is_none()
+        {
             let lasted = |fault: &(usize, _)| tags[fault.0].sensor.faulty_seconds();
             self.sensor_fault = faults.min_by(|a, b| lasted(a).total_cmp(&lasted(b)));
             if let Some((tag, fault)) = self.sensor_fault {
@@ -168,7 +185,8 @@ impl Asset {
         self.silence.presence = Presence::Silent;
         let explanation =
             explain::silence(now.seconds_since(self.silence.quiet_since()), self.clock.interval());
-        self.alarms.set(AlarmKind::Sensor, None, explanation, now);
+        let since = self.silence.quiet_since() + Duration::from_secs_f64(self.patience());
+        self.alarms.set(AlarmKind::Sensor, None, explanation, since);
     }
 
     /// Holds a normal reading to the baseline, and keeps the drift alarm while there is no departure.

@@ -6,6 +6,8 @@ use crate::engine::Time;
 
 /// Half hours in a day.
 const SLOTS: i64 = 48;
+/// Microseconds in one.
+const SLOT: i64 = 86_400_000_000 / SLOTS;
 /// Days that a slot must have seen before it expects anything.
 const FEWEST_DAYS: f32 = 2.0;
 /// The profile is a mean over about this many of the latest days.
@@ -66,14 +68,20 @@ impl Daily {
 
     /// Each tag's usual value at `time`, and NaN for tags without one.
     pub fn expected(&self, time: Time) -> impl Iterator<Item = f32> {
-        let means = self.profiles.iter().skip(slot(period(time))).step_by(2 * SLOTS as usize);
-        let known = means.map(|mean| if mean.count >= FEWEST_DAYS { mean.value } else { f32::NAN });
-        known.chain(std::iter::repeat(f32::NAN))
+        // A slot's mean belongs to its middle, so lean toward the nearer neighbour.
+        let offset = time.micros().rem_euclid(SLOT) as f32 / SLOT as f32 - 0.5;
+        let slots = [period(time), period(time) + offset.signum() as i64].map(slot);
+        let usual = move |profile: &[Mean]| match slots.map(|slot| profile[slot]) {
+            [own, _] if own.count < FEWEST_DAYS => f32::NAN,
+            [own, next] if next.count < FEWEST_DAYS => own.value,
+            [own, next] => own.value + offset.abs() * (next.value - own.value),
+        };
+        self.profiles.chunks_exact(2 * SLOTS as usize).map(usual).chain(std::iter::repeat(f32::NAN))
     }
 }
 
 fn period(time: Time) -> i64 {
-    time.micros().div_euclid(86_400_000_000 / SLOTS)
+    time.micros().div_euclid(SLOT)
 }
 
 fn slot(period: i64) -> usize {

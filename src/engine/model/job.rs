@@ -1,9 +1,10 @@
 //! Training: from an asset's memory to its next model.
 
+use ndarray::s;
 use serde::{Deserialize, Serialize};
 
 use super::history::Extremes;
-use super::lane::FEATURES;
+use super::lane::{FEATURES, VALUE};
 use super::limits::Limits;
 use super::modes::{Modes, sorted};
 use super::nature::Hint;
@@ -11,12 +12,15 @@ use super::relations::Relations;
 use super::rows::Rows;
 use super::views::Views;
 use super::{Context, Memory, Model, Moment, Nature};
+use crate::detectors::{self, Kind};
 use crate::engine::{Detection, Time};
 use crate::forest::{Forest, Params};
 
 /// Readings that are learned all at once are judged in this many parts, each by a model that has
 /// not seen it: a model finds its own training readings too usual, and limits would be too tight.
 const FOLDS: f32 = 5.0;
+/// A tag that has one value in this share of readings is kept from the forest.
+const STILL: f32 = 0.95;
 /// How many quantiles of the training scores a model keeps.
 pub const QUANTILES: usize = 32;
 
@@ -76,16 +80,17 @@ impl Input {
             }
             rows = memory.sample.iter().collect();
         }
-        let forest = Forest::fit(rows.matrix(), &params).expect("a job has rows and tags");
+        let forest = Forest::fit(lively(&rows).matrix(), &params).expect("a job has rows and tags");
         let natures: Vec<_> =
             memory.grains.iter().zip(&self.hints).map(|(grain, hint)| grain.nature(hint)).collect();
-        let context = Context::fit(&rows, &natures);
+        let fit_context = |rows: &Rows| Context::fit(rows, &natures, &settings.detectors, seed);
+        let context = fit_context(&rows);
         let views = self.lesson.as_ref().map(|lesson| {
             let (mut views, mut moments) = (Views::default(), lesson.moments());
             let fold = features.len().div_ceil(FOLDS as usize);
             for start in (0..features.len()).step_by(fold) {
                 let others = features.iter().take(start).chain(features.iter().skip(start + fold));
-                let context = Context::fit(&earlier.iter().chain(others).collect(), &natures);
+                let context = fit_context(&earlier.iter().chain(others).collect());
                 for moment in moments.by_ref().take(fold) {
                     views.advance(&moment, &memory.daily, Limits::NONE);
                     views.relate(moment.values, &context, &forest, Limits::NONE);
@@ -118,9 +123,25 @@ impl Input {
     }
 }
 
+/// The rows without the tags that nearly always keep one value. To the forest, the rare tick of a
+/// coarse sensor would be stranger than any fault.
+fn lively(features: &Rows) -> Rows {
+    let mut lively = features.clone();
+    for first in (0..features.width()).step_by(FEATURES) {
+        let values = features.iter().map(|row| row[first + VALUE]);
+        let usual = features.row(features.len() / 2)[first + VALUE];
+        if values.filter(|&x| x == usual).count() as f32 > STILL * features.len() as f32 {
+            (first..first + FEATURES).for_each(|feature| lively.blank(feature));
+        }
+    }
+    lively
+}
+
 impl Context {
-    fn fit(features: &Rows, natures: &[Nature]) -> Self {
+    fn fit(features: &Rows, natures: &[Nature], kinds: &[Kind], seed: u64) -> Self {
+        let values = features.matrix().slice_move(s![.., VALUE..;FEATURES]);
+        let added = kinds.iter().map(|&kind| detectors::fit(kind, values, seed).ok()).collect();
         let modes = Modes::fit(features, natures);
-        Self { relations: Relations::fit(features, &modes, natures), modes }
+        Self { relations: Relations::fit(features, &modes, natures), modes, added }
     }
 }

@@ -31,7 +31,8 @@ pub const MODE: usize = 6;
 /// Its mean distance from what the other tags predict, in spreads of that distance.
 pub const RELATION: usize = 7;
 
-/// How many of a tag's first views are kept as features to train on.
+/// A tag's features, which are kept to train on: its first four views, but with the mean that
+/// [`STEP`] is measured from in that one's place. A lasting shift then moves three of the four.
 pub const FEATURES: usize = 4;
 
 /// In the asset's lane: the running mean of the forest's score.

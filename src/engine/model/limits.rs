@@ -22,10 +22,11 @@ use crate::engine::{Detection, Evidence};
 /// The peaks that a tail is fitted to.
 const TAIL_PEAKS: f32 = 12.0;
 /// The budget is a ceiling for all channels together, so each side of each gets this much less.
-const TAIL_CAUTION: f32 = 1.0;
+const TAIL_CAUTION: f32 = 8.0;
+const TAG_WEIGHT: f32 = 2.0;
 const TAIL_SCALE: f32 = 1.0;
 /// The same for the room to wander.
-const ROOM_CAUTION: f32 = 20.0;
+const ROOM_CAUTION: f32 = 300.0;
 /// Extra room for a spread that was estimated from few independent looks.
 const DOUBT: f32 = 1.0;
 const DOUBT0: f32 = 0.5;
@@ -37,7 +38,10 @@ const MODE_SCALE: f32 = 1.0;
 const ACT_SCALE: f32 = 1.0;
 const LEVEL_SCALE: f32 = 1.0;
 const STEP_SCALE: f32 = 1.0;
-const DAILY_SCALE: f32 = 1.0;
+const DAILY_SCALE: f32 = 3.0;
+const PACE: f32 = 3.5;
+const STEADY: f32 = 0.2;
+const DAILY_GAIN: f32 = 0.7;
 const RECORD: f32 = 1.0;
 /// A running mean is held within this share of its limit's width beyond the limit.
 const OVERSHOOT: f32 = 0.5;
@@ -53,10 +57,13 @@ pub struct Gauge {
     pub limits: [Lane; 2],
     /// How far inside each limit the channel counts as entirely usual.
     widths: [Lane; 2],
+    /// How far each channel may wander in one reading.
+    pace: Lane,
 }
 
 impl Gauge {
-    const OPEN: Self = Self { limits: [[f32::INFINITY; WIDTH]; 2], widths: [[1.0; WIDTH]; 2] };
+    const OPEN: Self =
+        Self { limits: [[f32::INFINITY; WIDTH]; 2], widths: [[1.0; WIDTH]; 2], pace: [0.0; WIDTH] };
 
     /// Each channel's severity: 0 when usual or missing, 1 at its limit.
     pub fn severities(&self, lane: &Lane) -> Lane {
@@ -66,6 +73,13 @@ impl Gauge {
             let beyond = if above > below { above } else { below };
             if beyond > -1.0 { beyond + 1.0 } else { 0.0 }
         })
+    }
+
+    /// The limits once `readings` have gone unlearned.
+    fn loosen(&mut self, readings: f32) {
+        for limits in &mut self.limits {
+            limits.iter_mut().zip(self.pace).for_each(|(limit, pace)| *limit += pace * readings);
+        }
     }
 
     /// The lowest and highest value that a channel may take.
@@ -99,6 +113,8 @@ struct Past {
     spread: f32,
     /// How many independent values the history is worth.
     looks: f32,
+    /// The spread between spans that noise does not account for, per reading of the history.
+    wander: f32,
     /// The budget, in lengths of the history.
     reach: f32,
 }
@@ -111,6 +127,14 @@ impl Limits {
         self.0.get(lane).unwrap_or(&Gauge::OPEN)
     }
 
+    /// Gives wandering channels the room that they may have used in so many readings.
+    ///
+    /// Nothing is learned during an alarm. Without this, a temperature that went on rising as it
+    /// always has would keep the alarm up for ever.
+    pub fn loosen(&mut self, readings: u64) {
+        self.0.iter_mut().for_each(|gauge| gauge.loosen(readings as f32));
+    }
+
     pub fn calibrate(
         history: &History,
         natures: &[Nature],
@@ -121,7 +145,7 @@ impl Limits {
         let interval = history.interval();
         let budget = (settings.false_alarm_every.as_secs_f64() / interval) as f32;
         let mut gauges = vec![Gauge::OPEN; 1 + natures.len()];
-        let channels = (gauges.len() * WIDTH) as f32;
+        let channels = natures.len() as f32;
         let mut peaks = Vec::new();
         for (lane, gauge) in gauges.iter_mut().enumerate() {
             for channel in 0..WIDTH {
@@ -136,8 +160,17 @@ impl Limits {
                     _ => FEWEST_VALUES,
                 };
                 let Some(past) = Past::of(history, number, fewest, budget) else { continue };
+                // The time of day is only worth asking where it explains much of a tag's level.
+                let level = || {
+                    Past::of(history, lane * WIDTH + LEVEL, 0.0, budget)
+                        .map_or(0.0, |level| level.spread)
+                };
+                if evidence == Evidence::TimeOfDay && past.spread > DAILY_GAIN * level() {
+                    continue;
+                }
                 let (margin, floor) =
                     nature.map_or((1e-3, 0.0), |nature| floors(channel, nature, modes, lane - 1));
+                gauge.pace[channel] = PACE * past.wander;
                 // Only a high score or distance is strange.
                 for side in 0..if lane == 0 { 1 } else { 2 } {
                     peaks.clear();
@@ -213,6 +246,10 @@ impl Past {
             spread: (all.squares / all.count).sqrt(),
             // Independent values leave one part in the span's length of the variance between spans.
             looks: ((spans - 1.0) * within / (all.squares - within).max(0.0)).min(all.count),
+            wander: (((all.squares - within) / all.count - STEADY * all.squares / all.count)
+                .max(0.0))
+            .sqrt()
+                / all.count,
             reach: (budget / all.count).max(1.0),
         })
     }
@@ -226,7 +263,9 @@ impl Past {
         let tail = last
             + TAIL_SCALE
                 * scale
-                * (peaks.len() as f32 * self.reach * channels * TAIL_CAUTION).max(1.0).ln();
+                * (peaks.len() as f32 * self.reach * channels.powf(TAG_WEIGHT) * TAIL_CAUTION)
+                    .max(1.0)
+                    .ln();
 
         let expected_record = |looks: f32| (2.0 * looks.ln()).sqrt();
         let looks = 1.0 + self.looks;

@@ -27,6 +27,7 @@ use self::relations::Relations;
 use self::sample::Sample;
 use self::views::Views;
 use super::Time;
+use crate::detectors::Fitted;
 use crate::forest::Forest;
 
 /// A reading as models see it.
@@ -93,6 +94,8 @@ impl Memory {
 pub struct Context {
     pub modes: Modes,
     pub relations: Relations,
+    /// The detectors that settings add, over the tags' values; `None` where one could not be fitted.
+    pub added: Vec<Option<Fitted>>,
 }
 
 /// Everything needed to judge a reading.

@@ -4,7 +4,7 @@ use ndarray::{Array2, ArrayView2, s};
 use serde::{Deserialize, Serialize};
 
 use super::Nature;
-use super::lane::{FEATURES, LEVEL, STEP, VALUE};
+use super::lane::{FEATURES, LEVEL, VALUE};
 use super::modes::{Mode, Modes};
 use super::rows::Rows;
 
@@ -16,7 +16,6 @@ pub const CLIP: f32 = 8.0;
 /// Added to every variance: no relation is trusted beyond this.
 const RIDGE: f32 = 0.002;
 const JRIDGE: f32 = 0.002;
-const JMODE: f32 = 0.0;
 
 /// The inverse covariances of each group of tags.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -46,8 +45,7 @@ fn deviations(mode: &Mode, features: &[f32], first: usize, out: &mut [f32]) {
     let (values, levels) = out.split_at_mut(out.len() / 2);
     for (i, views) in features.chunks_exact(FEATURES).skip(first).take(values.len()).enumerate() {
         values[i] = mode.deviation(first + i, views[VALUE]).clamp(-CLIP, CLIP);
-        let second = if JMODE == 0.0 { views[LEVEL] } else { views[VALUE] - views[STEP] };
-        levels[i] = mode.deviation(first + i, second).clamp(-CLIP, CLIP);
+        levels[i] = mode.deviation(first + i, views[LEVEL]).clamp(-CLIP, CLIP);
     }
 }
 

@@ -7,6 +7,7 @@ use super::lane::*;
 use super::limits::{Gauge, Limits};
 use super::relations::{CLIP, Joint};
 use super::{Context, Moment};
+use crate::detectors::Detector;
 use crate::forest::Forest;
 
 /// The weight of a new value in the mean that steps are measured from.
@@ -20,7 +21,7 @@ const SLOW: f32 = 0.03;
 const RELATE: f32 = 0.1;
 const JSMOOTH: f32 = 0.3;
 const FSMOOTH: f32 = 0.1;
-const DSMOOTH: f32 = 0.2;
+const DSMOOTH: f32 = 0.1;
 /// A tag's running means say nothing for this many values.
 const SETTLING: f32 = 8.0;
 
@@ -120,7 +121,12 @@ impl Views {
         let tags = self.traces.iter_mut().zip(moment.values).zip(daily.expected(moment.time));
         for (tag, ((trace, &x), usual)) in tags.enumerate() {
             let lane = trace.advance(x, moment.seconds, usual, limits.gauge(1 + tag));
-            self.features.extend_from_slice(&lane[..FEATURES]);
+            self.features.extend_from_slice(&[
+                lane[VALUE],
+                lane[LEVEL],
+                lane[VALUE] - lane[STEP],
+                lane[ACTIVITY],
+            ]);
             self.lanes.push(lane);
         }
     }
@@ -156,5 +162,12 @@ impl Views {
         };
         note(FOREST, forest.score_of(self.path_length), FSMOOTH);
         note(JOINT, (self.joint.parts.iter().sum::<f32>() / present).sqrt(), JSMOOTH);
+        for (channel, detector) in (ADDED..WIDTH).zip(&context.added) {
+            note(
+                channel,
+                detector.as_ref().map_or(f32::NAN, |detector| detector.score(values)),
+                JSMOOTH,
+            );
+        }
     }
 }
