@@ -6,6 +6,7 @@ mod api;
 mod config;
 mod demo;
 mod deploy;
+mod engine;
 mod evaluate;
 mod ingest;
 mod page;

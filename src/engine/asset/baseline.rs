@@ -21,17 +21,47 @@ const MARGIN: f32 = 1.5;
 /// The deviation is a mean over this many readings and this many seconds, whichever is longer.
 const SMOOTHING: (f32, f32) = (64.0, 3_600.0);
 
+/// A repair brings the deviation back within this many lengths of its smoothing.
+const SLOWLY: f32 = 3.0;
+/// A deviation is still near its furthest at this share of it.
+const NEAR: f32 = 0.9;
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 struct Creep {
     /// The mean deviation from the nearest pinned mode, in spreads.
     deviation: f32,
     /// The lowest and highest that it may be.
     range: [f32; 2],
+    /// The furthest deviation since it left that range, and the readings since it was that far.
+    furthest: Option<(f32, u32)>,
 }
 
 impl Creep {
     fn severity(&self) -> f32 {
         (self.deviation / self.range[0]).max(self.deviation / self.range[1])
+    }
+
+    /// Wear goes one way, and a repair undoes it at once. What takes more than `slowly` readings
+    /// to come back by itself is a season, and is expected from then on.
+    fn learn_seasons(&mut self, slowly: f32) {
+        let (deviation, severity) = (self.deviation, self.severity());
+        match &mut self.furthest {
+            Some((furthest, since)) if severity < CALM => {
+                if *since as f32 > slowly {
+                    let far = *furthest / CALM;
+                    self.range = [self.range[0].min(far), self.range[1].max(far)];
+                }
+                self.furthest = None;
+            }
+            // It counts as coming back from when it was last near its furthest.
+            Some((furthest, since)) if deviation.abs() < NEAR * furthest.abs() => {
+                *since = since.saturating_add(1)
+            }
+            Some((furthest, since)) => {
+                (*furthest, *since) = (deviation.abs().max(furthest.abs()).copysign(deviation), 0)
+            }
+            None => self.furthest = (severity > 1.0).then_some((deviation, 0)),
+        }
     }
 }
 
@@ -49,7 +79,11 @@ impl Baseline {
         let modes = model.context.modes.clone();
         let creep = |tag: usize| {
             let [low, high] = model.limits.gauge(1 + tag).range(MODE);
-            Creep { deviation: 0.0, range: [low.min(0.0) - MARGIN, high.max(0.0) + MARGIN] }
+            Creep {
+                deviation: 0.0,
+                range: [low.min(0.0) - MARGIN, high.max(0.0) + MARGIN],
+                furthest: None,
+            }
         };
         Self {
             creeps: (0..modes.tags()).map(creep).collect(),
@@ -73,6 +107,7 @@ impl Baseline {
             // The deviation of a tag that is gone fades, so that it holds no alarm up.
             creep.deviation +=
                 weight * (if deviation.is_nan() { 0.0 } else { deviation } - creep.deviation);
+            creep.learn_seasons(SLOWLY / weight);
             let severity = creep.severity();
             if severity > worst && tag.matters(creep.deviation / mode.precision[index]) {
                 (worst, leader) = (severity, index);

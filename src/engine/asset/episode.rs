@@ -12,13 +12,13 @@ use crate::engine::model::views::Views;
 use crate::engine::model::{Memory, Model, Moment};
 
 /// The machine is calm below this severity.
-pub const CALM: f32 = 0.8;
+pub const CALM: f32 = 0.85;
 /// An alarm clears after at least this many calm readings and seconds.
 pub const CLEAR: (u64, f64) = (8, 5.0);
 /// A fault that has come back after a lull is given this many times its longest lull to do so again.
 const LULLS: f32 = 2.0;
 const HOLD_SHARE: f32 = 0.0;
-const HOLD_MIN: f32 = 8.0;
+const HOLD_MIN: f32 = 12.0;
 /// But no alarm waits for more calm readings than this, unless they come within [`CLEAR`]'s seconds.
 const LONGEST_WAIT: f32 = 64.0;
 /// After this many readings, another tag that crosses a limit of its own is a further fault.
@@ -61,13 +61,13 @@ pub struct Episode {
 
 impl Episode {
     /// Starts with the reading that `views` have just seen.
-    pub fn start(time: Time, views: &Views) -> Self {
+    pub fn start(time: Time, views: &Views, model: &Model) -> Self {
         Self {
             start: time,
             length: Lapse::default(),
             calm: Lapse::default(),
             longest_lull: 0,
-            free: views.clone(),
+            free: views.released(&model.limits),
             extremes: Vec::new(),
             worst: Vec::new(),
             signature: Signature::default(),
@@ -170,6 +170,11 @@ impl Episode {
         self.worst.iter().all(|lane| strongest(lane) < MARGINAL)
     }
 
+    /// Whether every tag kept within the limits of its own values.
+    pub fn is_only_a_combination(&self) -> bool {
+        self.worst[1..].iter().all(|lane| lane[VALUE].max(lane[LEVEL]) <= 1.0)
+    }
+
     /// Whether it looks like a stay in an unknown mode, on a machine that has so many known ones.
     /// A fault tends to move one tag, and a change of mode several.
     pub fn is_stay(&self, modes: usize) -> bool {
@@ -182,5 +187,5 @@ impl Episode {
 }
 /// A stay in a mode takes at least this many readings and seconds.
 const STAY: (u64, f64) = (48, 600.0);
-const MARGINAL: f32 = 1.7;
+const MARGINAL: f32 = 1.8;
 const MARGINAL_LENGTH: f32 = 64.0;

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::clock::DAY;
 use super::episode::{CALM, Episode, Signature};
 use crate::engine::model::history::{Extremes, HORIZON};
-use crate::engine::model::lane::WIDTH;
+use crate::engine::model::lane::strongest;
 use crate::engine::{Feedback, Time};
 
 /// What happens on this many separate days is a habit.
@@ -85,16 +85,9 @@ impl Journal {
         {
             self.0.remove(0);
         }
-        let mut reached = Vec::new();
-        for (lane, (worst, &(mut extremes))) in
-            episode.worst.iter().zip(&episode.extremes).enumerate()
-        {
-            for channel in (0..WIDTH).filter(|&channel| worst[channel] <= CALM) {
-                extremes.sides.iter_mut().for_each(|side| side[channel] = f32::NEG_INFINITY);
-            }
-            reached
-                .extend(worst.iter().any(|&severity| severity > CALM).then_some((lane, extremes)));
-        }
+        let involved = |lane: &usize| *lane == 0 || strongest(&episode.worst[*lane]) > CALM;
+        let lanes = (0..episode.worst.len()).filter(involved);
+        let reached = lanes.map(|lane| (lane, episode.extremes[lane])).collect();
         let opinion = episode.fault.clone().filter(|_| episode.confirmed).map(Opinion::Fault);
         let (signature, suspect) = (episode.signature.clone(), episode.fault.is_some());
         self.0.push(Entry {

@@ -1,5 +1,6 @@
 //! From a reading's channels to how strange it is, and which tags are to blame.
 
+use super::episode::CALM;
 use super::tags::Tag;
 use crate::engine::model::Model;
 use crate::engine::model::lane::*;
@@ -18,11 +19,14 @@ pub struct Judgement {
     pub severity: f32,
     /// The same by the calibrated limits, where settings flag on the score alone.
     pub calibrated: f32,
+    /// The lanes that were excused, and are not to be learned.
+    pub unlearned: Vec<usize>,
 }
 
 impl Judgement {
     pub fn form(&mut self, limits: &Limits, views: &Views) {
         self.severities.clear();
+        self.unlearned.clear();
         let lanes = views.lanes.iter().enumerate();
         self.severities.extend(lanes.map(|(index, lane)| limits.gauge(index).severities(lane)));
         self.sum_up();
@@ -35,19 +39,32 @@ impl Judgement {
         self.calibrated = self.severity;
     }
 
-    /// Drops the evidence from tags that stray in ways that their rules call harmless.
+    /// Drops the evidence from tags that stray in ways that their rules call harmless. Nor are such
+    /// readings learned, or the tag's return would be a stray the other way.
     pub fn excuse(&mut self, model: &Model, views: &Views, values: &[f32], tags: &[Tag]) {
         let mode = model.context.modes.nearest(values);
-        let leader = (self.severity > 0.5).then(|| leader(&self.blame(model, views)));
+        let leader = (self.severity > CALM).then(|| leader(&self.blame(model, views)));
         for (index, (tag, &centre)) in tags.iter().zip(&mode.centre).enumerate() {
-            let lane = &views.lanes[1 + index];
+            let (lane, gauge) = (views.lanes[1 + index], model.limits.gauge(1 + index));
             let strays = mode.deviation(index, lane[VALUE]).abs() > STRAYING;
-            if tag.rule.is_none() || strays || tag.matters(lane[LEVEL] - centre) {
-                continue;
+            let deviation =
+                lane[if strays || lane[LEVEL].is_nan() { VALUE } else { LEVEL }] - centre;
+            let severities = &mut self.severities[1 + index];
+            let before = strongest(severities);
+            for (view, severity) in severities.iter_mut().enumerate() {
+                let signed = match view {
+                    ACTIVITY | DWELL => deviation,
+                    _ if gauge.is_high(view, lane[view]) => deviation.abs(),
+                    _ => -deviation.abs(),
+                };
+                *severity = if tag.matters(signed) { *severity } else { 0.0 };
             }
-            self.severities[1 + index] = [0.0; WIDTH];
-            if leader == Some(index) {
+            if strongest(severities) < before && before > CALM {
+                self.unlearned.push(1 + index);
+            }
+            if strongest(severities) < before && leader == Some(index) {
                 // Its echoes in the channels that it shares with other tags go too.
+                self.unlearned.push(0);
                 self.severities[0] = [0.0; WIDTH];
                 self.severities.iter_mut().for_each(|lane| lane[RELATION] = 0.0);
             }

@@ -87,6 +87,7 @@ impl Asset {
     }
 
     fn remember(&mut self, moment: &Moment) {
+        self.judgement.unlearned.iter().for_each(|&lane| self.views.hide(lane));
         self.memory.learn(moment, &self.views, self.clock.interval());
         self.training.note_learned(moment.seconds);
     }
@@ -115,19 +116,14 @@ impl Asset {
             self.adopt_modes = true;
             return self.absorb(episode, moment.time, Course::Stay, out);
         }
-        let before = self.window.values.len().saturating_sub(episode.length.readings as usize + 8);
-        let changeover = !std::ptr::eq(
-            modes.nearest(self.window.values.row(before)),
-            modes.nearest(moment.values),
-        );
+        // A machine with modes passes through all sorts of combinations between them.
+        let changeover = modes.len() > 1 && episode.is_only_a_combination();
         if episode.is_brief() && (changeover || episode.is_marginal()) {
             self.memory.allow(&episode.extremes);
         }
         let course = if episode.is_stay(modes.len()) { Course::Stay } else { Course::Passing };
         self.journal.record(episode, moment.time, age, course);
-        if !episode.is_brief() {
-            self.training.postpone(self.clock.age.readings, &self.settings);
-        }
+        self.training.soon(self.clock.age.readings, episode.is_brief(), &self.settings);
     }
 
     /// Adapts to an episode that has come to stay. Its process alarm becomes a drift alarm.

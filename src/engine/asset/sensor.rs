@@ -36,6 +36,8 @@ const HUGE: f64 = 1e18;
 const FAR: f64 = 3.0;
 /// A far value that a lively tag repeats exactly, this often, is a code that we did not know.
 const CODE_REPEATS: u64 = 3;
+/// A tag that has shown a code this often in a week uses it for its gaps, and is judged by those.
+const HABIT: u32 = 3;
 /// Values, or changes, before anything is expected of a tag.
 const KNOWN: u64 = 32;
 /// A run of repeats or of gaps is a fault at this many times the longest so far.
@@ -83,6 +85,8 @@ pub struct Sensor {
     gap: Run,
     /// A code that this tag was found to use.
     code: Option<f64>,
+    /// How often it has shown a code of late, and the seconds since it last did.
+    coded: (u32, f64),
     /// A code that an operator has accepted as a measurement.
     accepted: Option<f64>,
     gone: bool,
@@ -91,7 +95,15 @@ pub struct Sensor {
 impl Sensor {
     /// Checks the next value, and returns it if it is a measurement, or else NaN. Runs are only
     /// learned, never faults, unless `judging`.
-    pub fn check(&mut self, x: f64, held: bool, seconds: f32, judging: bool) -> f64 {
+    pub fn check(&mut self, mut x: f64, held: bool, seconds: f32, judging: bool) -> f64 {
+        self.coded.1 += f64::from(seconds);
+        if self.coded.0 >= HABIT
+            && self.fault != Some(Evidence::Impossible)
+            && !self.trusts(x)
+            && self.coded.1 < GONE
+        {
+            (x, self.coded.1) = (f64::NAN, 0.0);
+        }
         if x.is_nan() {
             self.gap.now.add(seconds);
             self.gone |= self.gap.now.seconds > GONE && self.fault == Some(Evidence::Missing);
@@ -122,6 +134,9 @@ impl Sensor {
     fn change(&mut self, x: f64) {
         let fault = self.fault.take();
         self.repeats.end(FROZEN.0, fault.is_some());
+        if fault == Some(Evidence::Impossible) {
+            self.coded = (if self.coded.1 < GONE { self.coded.0 + 1 } else { 1 }, 0.0);
+        }
         let was_far = std::mem::replace(&mut self.far, false);
         (self.last, self.values, self.changes) = (x, self.values + 1, self.changes + 1);
         let far = self.is_far(x);
@@ -161,13 +176,21 @@ impl Sensor {
 
     fn is_far(&self, x: f64) -> bool {
         let outside = |[low, high]: [f64; 2]| (x - high).max(low - x) > FAR * (high - low);
-        self.range.is_none_or(outside) || x.abs() >= HUGE
+        self.range.is_none_or(outside) || x.abs() >= HUGE || self.is_fill(x)
+    }
+
+    /// Whether a value is a round negative number, such as -200, for a tag that is never negative.
+    fn is_fill(&self, x: f64) -> bool {
+        x <= -99.0
+            && (x % 100.0 == 0.0 || x == -99.0)
+            && self.range.is_none_or(|[low, _]| low >= 0.0)
     }
 
     fn is_code(&self, x: f64) -> bool {
         // Codes may have passed through an f32 on their way.
         let listed = || CODES.iter().any(|&code| code as f32 == x as f32);
-        x.abs() >= HUGE || self.accepted != Some(x) && (self.code == Some(x) || listed())
+        x.abs() >= HUGE
+            || self.accepted != Some(x) && (self.code == Some(x) || listed() || self.is_fill(x))
     }
 
     /// The seconds that the present fault has lasted.

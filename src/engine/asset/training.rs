@@ -13,6 +13,8 @@ use crate::engine::{Detection, Name};
 
 /// The fewest normal readings between retrainings, unless they take a day.
 const SHORTEST_PERIOD: u64 = 64;
+/// The most readings that a model may take to arrive.
+const LONGEST_LAG: u64 = 256;
 /// The fewest when they do.
 const FEWEST_DAILY: u64 = 24;
 const GROWTH: f32 = 4.0;
@@ -101,10 +103,15 @@ impl Training {
         (learned / self.period(readings, settings) as f32).max(by_day)
     }
 
-    /// Waits for enough new readings to show where a long alarm has left the machine.
-    pub fn postpone(&mut self, readings: u64, settings: &Detection) {
+    /// Retrains soon after an alarm. If that was not `brief`, it is no sooner than new readings
+    /// have shown where it has left the machine.
+    pub fn soon(&mut self, readings: u64, brief: bool, settings: &Detection) {
         let readings = self.period(readings, settings).saturating_sub(SHORTEST_PERIOD);
-        self.learned = Lapse { readings, seconds: 0.0 };
+        if brief {
+            self.learned.readings = self.learned.readings.max(readings);
+        } else {
+            self.learned = Lapse { readings, seconds: 0.0 };
+        }
     }
 
     pub fn is_idle(&self) -> bool {
@@ -114,7 +121,11 @@ impl Training {
     /// Asks for a model, in place of any that is pending. It takes over after `readings` readings:
     /// right then if `urgent`, or else a while later.
     pub fn request(&mut self, input: Input, readings: u64, urgent: bool) {
-        let lag = if urgent { 0 } else { std::mem::take(&mut self.learned).readings / 4 };
+        let lag = if urgent {
+            0
+        } else {
+            (std::mem::take(&mut self.learned).readings / 4).min(LONGEST_LAG)
+        };
         (self.generation, self.urgent) = (self.generation + 1, urgent);
         self.pending = Some((Pending::Out(Arc::new(input)), readings + lag));
     }

@@ -43,7 +43,7 @@ impl Asset {
             if self.judgement.calibrated > 1.0 {
                 self.memory.retract();
             }
-            Episode::start(time, &self.views)
+            Episode::start(time, &self.views, model)
         });
         episode.extend(moment, &self.judgement, model, &self.memory);
         self.loosened.get_or_insert_with(|| model.limits.clone()).loosen(1);

@@ -13,18 +13,18 @@
 use serde::{Deserialize, Serialize};
 
 use super::Nature;
-use super::history::{Extremes, History, Moments};
+use super::history::{Extremes, HORIZON, History, Moments};
 use super::lane::*;
 use super::modes::Modes;
 use super::views::LIVELY;
 use crate::engine::{Detection, Evidence};
 
 /// The peaks that a tail is fitted to.
-const TAIL_PEAKS: f32 = 12.0;
+const TAIL_PEAKS: f32 = 16.0;
 /// The budget is a ceiling for all channels together, so each side of each gets this much less.
 const TAIL_CAUTION: f32 = 8.0;
 const TAG_WEIGHT: f32 = 2.0;
-const TAIL_SCALE: f32 = 1.0;
+const TAIL_SCALE: f32 = 0.9;
 /// The same for the room to wander.
 const ROOM_CAUTION: f32 = 300.0;
 /// Extra room for a spread that was estimated from few independent looks.
@@ -35,14 +35,14 @@ const WHOLE_SCALE: f32 = 1.0;
 const FOREST_SCALE: f32 = 1.0;
 const REL_SCALE: f32 = 1.0;
 const MODE_SCALE: f32 = 1.0;
-const ACT_SCALE: f32 = 1.0;
+const ACT_SCALE: f32 = 0.8;
 const LEVEL_SCALE: f32 = 1.0;
 const STEP_SCALE: f32 = 1.0;
 const DAILY_SCALE: f32 = 3.0;
 const PACE: f32 = 3.5;
 const STEADY: f32 = 0.2;
 const DAILY_GAIN: f32 = 0.7;
-const RECORD: f32 = 1.0;
+const REACH_POW: f32 = 1.0;
 /// A running mean is held within this share of its limit's width beyond the limit.
 const OVERSHOOT: f32 = 0.5;
 /// A channel has no limits until it has this many values.
@@ -143,7 +143,10 @@ impl Limits {
         settings: &Detection,
     ) -> Self {
         let interval = history.interval();
-        let budget = (settings.false_alarm_every.as_secs_f64() / interval) as f32;
+        let budget = (
+            (settings.false_alarm_every.as_secs_f64() / HORIZON) as f32,
+            (HORIZON / interval) as f32,
+        );
         let mut gauges = vec![Gauge::OPEN; 1 + natures.len()];
         let channels = natures.len() as f32;
         let mut peaks = Vec::new();
@@ -183,7 +186,10 @@ impl Limits {
                     peaks.sort_unstable_by(|a, b| b.total_cmp(a));
                     let peaks = &peaks[..(peaks.len() * 2 / 3).clamp(2, TAIL_PEAKS as usize)];
                     let centre = if side == 0 { past.mean } else { -past.mean };
-                    let mut limit = past.limit(peaks, channels);
+                    let mut limit = past.tail(peaks, channels);
+                    if evidence != Evidence::Dwell {
+                        limit = limit.max(past.room(peaks[1], channels));
+                    }
                     let scale = match evidence {
                         Evidence::Forest => FOREST_SCALE,
                         Evidence::Joint => WHOLE_SCALE,
@@ -231,10 +237,10 @@ fn floors(view: usize, nature: &Nature, modes: &Modes, tag: usize) -> (f32, f32)
 }
 const LEVEL_TICK: f32 = 1.25;
 const ACT_TICK: f32 = 0.25;
-const Z_MARGIN: f32 = 0.2;
+const Z_MARGIN: f32 = 0.3;
 
 impl Past {
-    fn of(history: &History, channel: usize, fewest: f32, budget: f32) -> Option<Self> {
+    fn of(history: &History, channel: usize, fewest: f32, budget: (f32, f32)) -> Option<Self> {
         let (mut all, mut spans, mut within) = (Moments::default(), 0.0, 0.0);
         for tally in history.of(channel) {
             all.merge(tally.moments);
@@ -250,28 +256,29 @@ impl Past {
                 .max(0.0))
             .sqrt()
                 / all.count,
-            reach: (budget / all.count).max(1.0),
+            reach: budget.0 * (budget.1 / all.count).max(1.0).powf(REACH_POW),
         })
     }
 
     /// The limit for one side, from its highest peaks in descending order.
-    fn limit(&self, peaks: &[f32], channels: f32) -> f32 {
+    fn tail(&self, peaks: &[f32], channels: f32) -> f32 {
         // The very highest may be a fault that went unnoticed, so it counts as the second.
         let (record, last) = (peaks[1], peaks[peaks.len() - 1]);
         let excess: f32 = peaks.iter().map(|peak| peak.min(record) - last).sum();
         let scale = excess / (peaks.len() as f32 - 2.0).max(1.0);
-        let tail = last
-            + TAIL_SCALE
-                * scale
-                * (peaks.len() as f32 * self.reach * channels.powf(TAG_WEIGHT) * TAIL_CAUTION)
-                    .max(1.0)
-                    .ln();
+        last + TAIL_SCALE
+            * scale
+            * (peaks.len() as f32 * self.reach * channels.powf(TAG_WEIGHT) * TAIL_CAUTION)
+                .max(1.0)
+                .ln()
+    }
 
+    fn room(&self, record: f32, channels: f32) -> f32 {
         let expected_record = |looks: f32| (2.0 * looks.ln()).sqrt();
         let looks = 1.0 + self.looks;
-        let growth =
-            expected_record(looks * self.reach * channels * ROOM_CAUTION) - expected_record(looks);
+        let growth = expected_record(looks * (self.reach * channels * ROOM_CAUTION).max(1.0))
+            - expected_record(looks);
         let doubt = 1.0 + DOUBT / (self.looks + DOUBT0).sqrt();
-        tail.max(peaks[RECORD as usize] + ROOM_SCALE * self.spread * growth * doubt)
+        record + ROOM_SCALE * self.spread * growth * doubt
     }
 }

@@ -120,7 +120,7 @@ fn weigh(inverse: &Array2<f32>, given: &[f32], out: &mut [f32]) {
 impl Group {
     fn fit(mut table: Array2<f32>, blur: &[f32]) -> Self {
         let size = table.ncols() / 2;
-        let mut mean = Vec::new();
+        let (mut mean, mut presence) = (Vec::new(), Vec::new());
         for mut column in table.columns_mut() {
             let (sum, count) = column
                 .iter()
@@ -129,13 +129,15 @@ impl Group {
             let centre = sum / f32::max(count, 1.0);
             column.mapv_inplace(|x| if x.is_nan() { 0.0 } else { x - centre });
             mean.push(centre);
+            presence.push(count / column.len() as f32);
         }
         let mut covariance = table.t().dot(&table) / table.nrows() as f32;
-        covariance
-            .diag_mut()
-            .iter_mut()
-            .zip(blur.iter().cycle())
-            .for_each(|(own, blur)| *own += blur);
+        for ((own, blur), presence) in
+            covariance.diag_mut().iter_mut().zip(blur.iter().cycle()).zip(presence)
+        {
+            // Gaps weaken a tag's relations, but must not shrink its variance.
+            *own = if presence > 0.0 { *own / presence + blur } else { 1.0 };
+        }
         Self {
             mean,
             values: invert(covariance.slice(s![..size, ..size]), RIDGE),

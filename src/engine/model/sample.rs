@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::lane::FEATURES;
 use super::rows::Rows;
 
-/// Rows of features. The older half is what keeps last night and last week's recipe known.
+/// Rows of features. The older ones keep last night and last week's recipe known.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Sample {
     recent: Rows,
@@ -16,37 +16,43 @@ pub struct Sample {
     retired: u64,
 }
 
+/// The older rows are this many times the recent ones. With fewer, a mode that takes a tenth of
+/// the time comes and goes from one model to the next.
+const OLDER: f32 = 1.0;
+
 impl Sample {
-    /// Rows in each half: enough to relate the tags of one group to each other.
-    fn half(features: usize) -> usize {
-        (8 * features / FEATURES).clamp(256, 512)
+    /// How many recent and older rows are kept: enough to relate the tags of a group to each other.
+    fn capacities(&self) -> (usize, usize) {
+        let all = (16 * self.recent.width() / FEATURES).clamp(640, 1_024);
+        let recent = (all as f32 / (1.0 + OLDER)) as usize;
+        (recent, all - recent)
     }
 
     /// Adds a row. Rows are forgotten at a rate that leaves a trace of the last `horizon`.
     pub fn push(&mut self, features: &[f32], horizon: u64) {
-        let half = Self::half(features.len());
         self.widen(features.len());
-        if self.recent.len() >= half {
+        let (recent, older) = self.capacities();
+        if self.recent.len() >= recent {
             self.retired += 1;
-            if self.older.len() < half {
-                self.older.push(self.recent.row(0), half);
+            if self.older.len() < older {
+                self.older.push(self.recent.row(0), older);
             } else {
                 // Reservoir sampling, which forgets exponentially once past the horizon.
-                let slot = draw(self.retired, self.retired.min(horizon.max(4 * half as u64)));
-                if slot < half {
+                let slot = draw(self.retired, self.retired.min(horizon.max(2 * older as u64)));
+                if slot < older {
                     self.older.row_mut(slot).copy_from_slice(self.recent.row(0));
                 }
             }
         }
-        self.recent.push(features, half);
+        self.recent.push(features, recent);
     }
 
-    /// Gives the recent rows a lasting share of the older half, however short their stay.
+    /// Gives the recent rows a lasting share of the older ones, however short their stay.
     pub fn imprint(&mut self) {
-        if self.older.len() < Self::half(self.older.width()) {
+        if self.older.len() < self.capacities().1 {
             return;
         }
-        for (index, row) in self.recent.iter().enumerate().step_by(10) {
+        for (index, row) in self.recent.iter().enumerate().step_by(3) {
             let slot = draw(!(self.retired + index as u64), self.older.len() as u64);
             self.older.row_mut(slot).copy_from_slice(row);
         }

@@ -18,7 +18,7 @@ const MEDIUM: f32 = 0.1;
 pub const LIVELY: f32 = 0.06;
 /// The weight of a new deviation from the mode: slow enough to ride out a changeover.
 const SLOW: f32 = 0.03;
-const RELATE: f32 = 0.1;
+const RELATE: f32 = 0.07;
 const JSMOOTH: f32 = 0.3;
 const FSMOOTH: f32 = 0.1;
 const DSMOOTH: f32 = 0.1;
@@ -110,6 +110,30 @@ impl Views {
     /// A tag's usual value at the latest reading's time of day.
     pub fn usual_now(&self, tag: usize) -> f32 {
         self.traces[tag].usual
+    }
+
+    /// A copy in which the latest reading has its full effect, as if `limits` had not tamed it.
+    pub fn released(&self, limits: &Limits) -> Self {
+        let mut free = self.clone();
+        for (tag, trace) in free.traces.iter_mut().enumerate() {
+            let x = self.lanes[1 + tag][VALUE];
+            let excess = x - limits.gauge(1 + tag).restrain(VALUE, x);
+            if excess.abs() > 0.0 {
+                trace.fast += FAST * excess;
+                trace.level += MEDIUM * excess;
+                trace.activity += LIVELY * excess.abs();
+                trace.daily += DSMOOTH * excess;
+            }
+        }
+        free
+    }
+
+    /// Makes a lane of the latest reading missing.
+    pub fn hide(&mut self, lane: usize) {
+        self.lanes[lane] = BLANK;
+        if let Some(tag) = lane.checked_sub(1) {
+            self.features[tag * FEATURES..][..FEATURES].fill(f32::NAN);
+        }
     }
 
     /// Computes the channels that need no model.

@@ -1,0 +1,101 @@
+//! Faults are found, named and explained.
+
+use isowatch::engine::Evidence;
+
+use super::*;
+
+#[test]
+fn a_far_value_is_flagged_and_explained() {
+    let mut rig = Rig::warm(Detection::default());
+    let verdict = rig.send(&[50.0, 131.0, 20.0]);
+    assert!(verdict.anomaly && verdict.alarm && verdict.severity > 1.0);
+    let explanation = &rig.anomalies()[0].explanation;
+    let leading = &explanation.tags[0];
+    let [low, high] = leading.expected.unwrap();
+    assert_eq!((&*leading.tag, leading.value, leading.share), ("b", Some(131.0), 1.0));
+    assert!((88.0..96.0).contains(&low) && (104.0..112.0).contains(&high), "{low} to {high}");
+    assert_eq!(explanation.summary, format!("b 131, expected {low:.0} to {high:.0}"));
+    assert!(explanation.evidence.contains(&Evidence::Value));
+    assert!(explanation.path_length < explanation.usual_path_length);
+    assert!(calm(&rig.hold(100, HEALTHY)[20..]));
+    assert_eq!(rig.raised(), 1);
+}
+
+#[test]
+fn subtle_faults_raise_one_alarm_each() {
+    let cases: [(&str, fn(f64) -> f64); 3] = [
+        ("shift", |b| b + 2.5),
+        ("louder", |b| 100.0 + 3.0 * (b - 100.0)),
+        ("quieter", |b| 100.0 + 0.02 * (b - 100.0)),
+    ];
+    for (name, fault) in cases {
+        let mut rig = Rig::warm(Detection::default());
+        let verdicts = rig.with_b(300, fault);
+        assert!(
+            matches!(first_alarm(&verdicts), Some((..80, "b"))),
+            "{name}: {:?}",
+            first_alarm(&verdicts)
+        );
+        assert!(calm(&rig.hold(200, HEALTHY)[100..]), "{name}");
+        assert_eq!(rig.raised(), 1, "{name}");
+    }
+}
+
+#[test]
+fn a_tag_that_leaves_the_others_is_found_within_its_range() {
+    let mut rig = Rig::new(Detection::default());
+    let loaded = |slip: f64| {
+        move |i: usize, noise: &mut Noise| {
+            let load = 100.0 + 30.0 * (i as f64 / 17.0).sin();
+            noise.around([load, 2.0 * load + slip, load])
+        }
+    };
+    assert!(calm(&rig.run(3_204, loaded(0.0))));
+    assert!(matches!(first_alarm(&rig.run(30, loaded(12.0))), Some((_, "b"))));
+    assert!(rig.sentence(AlarmKind::Process).ends_with("given the other tags"));
+}
+
+#[test]
+fn a_valve_that_stays_open_is_found() {
+    let mut rig = Rig::new(Detection::default());
+    let cycling = |i: usize, noise: &mut Noise| vec![noise.normal(), f64::from(i % 60 >= 40)];
+    assert!(calm(&rig.run(3_000, cycling)));
+    let stuck = rig.run(60, |_, noise| vec![noise.normal(), 1.0]);
+    assert!(matches!(first_alarm(&stuck), Some((15..40, "b"))), "{:?}", first_alarm(&stuck));
+    assert!(rig.sentence(AlarmKind::Process).starts_with("b has stayed at 1 for "));
+}
+
+#[test]
+fn a_lasting_fault_becomes_drift_and_is_unlearned_when_it_ends() {
+    let mut rig = Rig { step: Duration::from_secs(120), ..Rig::new(Detection::default()) };
+    rig.hold(7_000, HEALTHY);
+    for _ in 0..2 {
+        let fault = rig.with_b(2_500, |b| b + 8.0);
+        assert!(fault[5..].iter().all(shown));
+        assert!(fault[1_500..].iter().all(|verdict| verdict.drift && !verdict.alarm));
+        assert_eq!(first_alarm(&rig.hold(1, [50.0, 108.0, 45.0])), Some((0, "c")));
+        assert!(calm(&rig.hold(600, HEALTHY)[150..]));
+    }
+}
+
+#[test]
+fn slow_wear_is_never_learned_as_normal() {
+    let mut rig = Rig { step: Duration::from_secs(60), ..Rig::new(Detection::default()) };
+    assert!(calm(&rig.hold(6_000, HEALTHY)));
+    let wearing =
+        rig.run(30_000, |i, noise| noise.around([50.0, 100.0 + i as f64 / 4_000.0, 20.0]));
+    assert!(wearing[16_000..].iter().all(|verdict| verdict.drift));
+    assert!(rig.sentence(AlarmKind::Drift).starts_with("b has crept to 10"));
+    assert!(rig.engine.detail(ASSET, 0).unwrap().series[1].drift > 1.0);
+    rig.command(Command::Accept).unwrap();
+    assert!(calm(&rig.with_b(3_000, |b| b + 7.5)));
+}
+
+#[test]
+fn a_storm_of_flags_is_thinned_to_one_a_second() {
+    let mut rig = Rig { step: Duration::from_millis(10), ..Rig::warm(Detection::default()) };
+    rig.with_b(1_000, |b| b + 50.0);
+    let anomalies = rig.anomalies();
+    assert!((108..=111).contains(&anomalies.len()), "{}", anomalies.len());
+    assert!((98..=100).contains(&anomalies.last().unwrap().suppressed));
+}
