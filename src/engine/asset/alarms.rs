@@ -81,7 +81,7 @@ impl Alarms {
     pub fn clear(&mut self, kind: AlarmKind, time: Time) {
         if self.get(kind).is_some() && !self.grace.0.contains(&kind) && !self.answered {
             self.list.retain(|alarm| alarm.kind != kind);
-            self.change(time);
+            self.change(time).retain(|&raised| raised != kind);
         }
     }
 

@@ -14,14 +14,19 @@ use crate::engine::model::{Memory, Model, Moment};
 /// The machine is calm below this severity.
 pub const CALM: f32 = 0.85;
 /// An alarm clears after at least this many calm readings and seconds.
-pub const CLEAR: (u64, f64) = (8, 5.0);
-/// A fault that has come back after a lull is given this many times its longest lull to do so again.
-const LULLS: f32 = 2.0;
-const HOLD_SHARE: f32 = 0.0;
-const HOLD_MIN: f32 = 12.0;
-/// But no alarm waits for more calm readings than this, unless they come within [`CLEAR`]'s seconds.
-const LONGEST_WAIT: f32 = 64.0;
-/// After this many readings, another tag that crosses a limit of its own is a further fault.
+pub const CLEAR: (u64, f64) = (14, 5.0);
+/// A fault that has come back after a lull is given twice its longest lull to do so again, up to
+/// this many readings.
+const LONGEST_WAIT: u64 = 64;
+/// An episode is brief below this many readings.
+const BRIEF: u64 = 64;
+/// It is marginal below this severity. Two such peaks must not hide a spike of 15 standard deviations.
+const MARGINAL: f32 = 1.8;
+/// A tag has left the known modes when it keeps this many spreads from the nearest.
+const APART: f32 = 6.0;
+/// A stay in a mode takes at least this many readings and seconds.
+const STAY: (u64, f64) = (48, 600.0);
+/// After this many readings, another tag that jumps beyond its limits is a further fault.
 const FURTHER: u64 = 32;
 
 /// Which tags a fault moves, and how: up, down, or in their liveliness.
@@ -53,6 +58,8 @@ pub struct Episode {
     pub signature: Signature,
     /// The tags that have been the cause, the present one last.
     causes: Vec<usize>,
+    /// Whether no tag has yet crossed a limit of its own.
+    vague: bool,
     /// The name of the confirmed fault that this is, or resembles.
     pub fault: Option<String>,
     /// Whether an operator has confirmed it.
@@ -72,6 +79,7 @@ impl Episode {
             worst: Vec::new(),
             signature: Signature::default(),
             causes: Vec::new(),
+            vague: true,
             fault: None,
             confirmed: false,
         }
@@ -117,17 +125,23 @@ impl Episode {
     /// The cause of a flagged reading, and whether it is news.
     pub fn cause(&mut self, judgement: &Judgement, weights: &[f32]) -> (usize, bool) {
         let leader = leader(weights);
-        let Some(&present) = self.causes.last() else {
-            self.causes.push(leader);
-            return (leader, true);
+        let Some(&present) = self.causes.last().filter(|_| !self.vague) else {
+            // Evidence over all tags only suggests a cause, until some tag crosses a limit of its own.
+            let vague = strongest(&judgement.severities[1 + leader]) <= 1.0;
+            let news = self.causes.is_empty() || !vague;
+            if news {
+                self.causes = vec![leader];
+            }
+            self.vague = vague;
+            return (leader, news);
         };
         // Each tag gets one turn, or tags that fail together would take turns for ever.
         let is_news = |&tag: &usize| {
-            let own =
-                judgement.severities[1 + tag][VALUE].max(judgement.severities[1 + tag][LEVEL]);
-            let further = own > 1.0 && self.length.readings > FURTHER;
-            (further || tag == leader && weights[tag] > 2.0 * weights[present].max(1.0))
-                && !self.causes.contains(&tag)
+            let own = &judgement.severities[1 + tag];
+            // A tag that follows the fault slowly is its symptom; one that jumps later is another fault.
+            let jumped = own[VALUE] > 1.0 && own[STEP] > CALM && self.length.readings > FURTHER;
+            let overtook = tag == leader && weights[tag] > 1.5 * weights[present].max(1.0);
+            (jumped || overtook) && !self.causes.contains(&tag)
         };
         match (0..weights.len()).filter(is_news).max_by(|&a, &b| weights[a].total_cmp(&weights[b]))
         {
@@ -145,10 +159,7 @@ impl Episode {
     }
 
     pub fn is_over(&self) -> bool {
-        let wait = (LULLS * self.longest_lull as f32)
-            .max(HOLD_SHARE * (self.length.readings - self.calm.readings) as f32)
-            .min(LONGEST_WAIT)
-            .max(HOLD_MIN) as u64;
+        let wait = (2 * self.longest_lull).clamp(CLEAR.0, LONGEST_WAIT);
         self.calm.reaches(wait, CLEAR.1)
     }
 
@@ -162,7 +173,7 @@ impl Episode {
 
     /// Whether it was over quickly, and like no confirmed fault.
     pub fn is_brief(&self) -> bool {
-        self.length.readings < MARGINAL_LENGTH as u64 && self.fault.is_none()
+        self.length.readings < BRIEF && self.fault.is_none()
     }
 
     /// Whether no channel went far beyond its limit, as when a healthy tail is longer than thought.
@@ -176,16 +187,17 @@ impl Episode {
     }
 
     /// Whether it looks like a stay in an unknown mode, on a machine that has so many known ones.
-    /// A fault tends to move one tag, and a change of mode several.
+    /// A fault tends to move one tag; a change of mode moves several, or one far but within its range.
     pub fn is_stay(&self, modes: usize) -> bool {
-        let tags = &self.worst[1..];
-        let moved =
-            tags.iter().filter(|lane| lane[VALUE] > 1.0 || modes > 1 && lane[MODE] > 1.0).count();
-        let several = moved > 1 || moved == tags.len() && modes > 1;
+        let signs = (1..self.worst.len()).map(|lane| {
+            let apart = self.extremes[lane].sides.iter().any(|side| side[MODE] > APART);
+            match (self.worst[lane][VALUE] > 1.0, apart && modes > 1) {
+                (true, _) => 1,
+                (false, true) => 2,
+                (false, false) => 0,
+            }
+        });
+        let several = signs.sum::<usize>() > 1;
         several && self.length.reaches(STAY.0, STAY.1) && self.fault.is_none()
     }
 }
-/// A stay in a mode takes at least this many readings and seconds.
-const STAY: (u64, f64) = (48, 600.0);
-const MARGINAL: f32 = 1.8;
-const MARGINAL_LENGTH: f32 = 64.0;

@@ -65,7 +65,7 @@ impl Case<'_> {
         let contribution = |&tag: &usize| Contribution {
             tag: self.tags[tag].name.clone(),
             value: self.value(tag),
-            expected: self.expected(tag, self.view(tag)),
+            expected: self.compare(tag, self.view(tag)).map(|(_, range)| range),
             share: weights[tag] / total,
         };
         Explanation {
@@ -91,65 +91,61 @@ impl Case<'_> {
             .map(|x| tidy(x, self.values[tag]))
     }
 
-    /// The range that a view expects of a tag's value, or of its running mean.
-    fn expected(&self, tag: usize, view: Option<usize>) -> Option<[f64; 2]> {
+    /// What a view shows, and the range that it expects of that, both in the tag's own unit.
+    fn compare(&self, tag: usize, view: Option<usize>) -> Option<(f64, [f64; 2])> {
         let (lane, gauge) = (&self.views.lanes[1 + tag], self.model.limits.gauge(1 + tag));
         let mode = self.model.context.modes.nearest(self.values);
-        let range = match view {
-            Some(LEVEL) => gauge.range(LEVEL),
-            Some(MODE) => gauge.range(MODE).map(|z| mode.centre[tag] + z / mode.precision[tag]),
-            Some(DAILY) => gauge.range(DAILY).map(|gap| self.views.usual_now(tag) + gap),
+        // Each of these views is a distance from some expectation, in some unit.
+        let (view, expectation, unit) = match view {
+            Some(LEVEL) => (LEVEL, 0.0, 1.0),
+            Some(MODE) => (MODE, mode.centre[tag], 1.0 / mode.precision[tag]),
+            Some(DAILY) => (DAILY, self.views.usual_now(tag), 1.0),
+            Some(STEP) => (STEP, lane[VALUE] - lane[STEP], 1.0),
             Some(RELATION) => {
                 let unit = self.model.context.relations.unit(tag) / mode.precision[tag];
-                let predicted = lane[VALUE] - self.views.joint.residuals[tag] * unit;
-                gauge.range(RELATION).map(|residual| predicted + residual * unit)
+                (RELATION, lane[VALUE] - self.views.joint.residuals[tag] * unit, unit)
             }
-            Some(STEP) => gauge.range(STEP).map(|step| lane[VALUE] - lane[STEP] + step),
-            _ => band(self.model, self.values, tag)?,
+            _ => {
+                let band = band(self.model, self.values, tag)?;
+                return Some((self.value(tag)?, self.tags[tag].unconvert_range(band)));
+            }
         };
-        Some(self.tags[tag].unconvert_range(range))
+        let value = |x: f32| expectation + x * unit;
+        let range = self.tags[tag].unconvert_range(gauge.range(view).map(value));
+        Some((self.tags[tag].unconvert(value(lane[view])), range))
     }
 
     fn sentence(&self, index: usize) -> String {
         let (tag, view) = (&self.tags[index], self.view(index));
         let (lane, gauge) = (&self.views.lanes[1 + index], self.model.limits.gauge(1 + index));
-        let name = if tag.signal.counter {
-            format!("{} per second", tag.name)
-        } else {
-            tag.name.to_string()
-        };
-        let (Some(value), Some(range)) = (self.value(index), self.expected(index, view)) else {
+        let unit = if tag.signal.counter { " per second" } else { "" };
+        let name = format!("{}{unit}", tag.name);
+        let Some((shown, range)) = self.compare(index, view) else {
             return format!("{name} leads an unusual combination of tags");
         };
-        let level = if lane[LEVEL].is_nan() { value } else { tag.unconvert(lane[LEVEL]) };
-        // A running mean may be outside its range while this one value is inside.
-        let lasting = |context: &str| match (range[0]..=range[1]).contains(&value) {
-            true => format!("{name} averages {}{context}", against(level, range)),
-            false => format!("{name} {}{context}", against(value, range)),
-        };
+        let compared = against(shown, range);
         match view {
-            Some(VALUE) => format!("{name} {}", against(value, range)),
-            Some(LEVEL | MODE) => lasting(""),
-            Some(DAILY) => lasting(" at this time of day"),
-            Some(RELATION) => format!("{name} {} given the other tags", against(value, range)),
-            Some(STEP) => format!("{name} jumped to {}", against(value, range)),
+            Some(VALUE) => format!("{name} {compared}"),
+            Some(LEVEL | MODE) => format!("{name} averages {compared}"),
+            Some(DAILY) => format!("{name} averages {compared} at this time of day"),
+            Some(RELATION) => format!("{name} averages {compared} given the other tags"),
+            Some(STEP) => format!("{name} jumped to {compared}"),
             Some(DWELL) => {
                 let limit = gauge.range(DWELL)[usize::from(lane[DWELL] > 0.0)];
                 let [stayed, most] =
                     [lane[DWELL], limit].map(|root| duration(f64::from(root * root)));
-                format!("{name} has stayed at {value} for {stayed}, expected at most {most}")
+                format!("{name} has stayed at {shown} for {stayed}, expected at most {most}")
             }
             Some(_) => {
-                let [step, low, high] =
-                    [lane[ACTIVITY], gauge.range(ACTIVITY)[0], gauge.range(ACTIVITY)[1]]
-                        .map(|root| f64::from(root.max(0.0).powi(2)));
-                let how = if step > high { "more" } else { "less" };
-                format!("{name} fluctuates {how} than usual: by {}", against(step, [low, high]))
+                let unroot = |root: f32| f64::from(root.max(0.0).powi(2));
+                let (step, range) = (unroot(lane[ACTIVITY]), gauge.range(ACTIVITY).map(unroot));
+                let how = if step > range[1] { "more" } else { "less" };
+                format!("{name} fluctuates {how} than usual: by {}", against(step, range))
             }
-            None => format!(
-                "{name} {} leads an unusual combination of tags",
-                rounded(value, range[1] - range[0])
-            ),
+            None => {
+                let value = rounded(shown, range[1] - range[0]);
+                format!("{name} {value} leads an unusual combination of tags")
+            }
         }
     }
 }

@@ -10,6 +10,9 @@ use crate::engine::model::views::Views;
 /// A value counts as straying, for a tag's direction and minimum deviation, beyond this many spreads.
 const STRAYING: f32 = 3.5;
 
+/// For this many readings, a harmless stray echoes in the channels that its tag shares with others.
+const ECHO: u8 = 16;
+
 /// How strange one reading is.
 #[derive(Debug, Clone, Default)]
 pub struct Judgement {
@@ -40,8 +43,16 @@ impl Judgement {
     }
 
     /// Drops the evidence from tags that stray in ways that their rules call harmless. Nor are such
-    /// readings learned, or the tag's return would be a stray the other way.
-    pub fn excuse(&mut self, model: &Model, views: &Views, values: &[f32], tags: &[Tag]) {
+    /// readings learned, or the tag's return would be a stray the other way. `echo` counts down the
+    /// readings for which the shared channels are excused too.
+    pub fn excuse(
+        &mut self,
+        model: &Model,
+        views: &Views,
+        values: &[f32],
+        tags: &[Tag],
+        echo: &mut u8,
+    ) {
         let mode = model.context.modes.nearest(values);
         let leader = (self.severity > CALM).then(|| leader(&self.blame(model, views)));
         for (index, (tag, &centre)) in tags.iter().zip(&mode.centre).enumerate() {
@@ -63,11 +74,14 @@ impl Judgement {
                 self.unlearned.push(1 + index);
             }
             if strongest(severities) < before && leader == Some(index) {
-                // Its echoes in the channels that it shares with other tags go too.
-                self.unlearned.push(0);
-                self.severities[0] = [0.0; WIDTH];
-                self.severities.iter_mut().for_each(|lane| lane[RELATION] = 0.0);
+                *echo = ECHO;
             }
+        }
+        if *echo > 0 {
+            *echo -= 1;
+            self.unlearned.push(0);
+            self.severities[0] = [0.0; WIDTH];
+            self.severities.iter_mut().for_each(|lane| lane[RELATION] = 0.0);
         }
         self.sum_up();
     }
@@ -88,6 +102,12 @@ impl Judgement {
         let mut weights: Vec<_> = self.severities[1..].iter().map(strongest).collect();
         let whole = &self.severities[0];
         if weights.iter().any(|&own| own > 1.0) || views.path_length.is_nan() {
+            // A broken relation shows in all its tags. The one that has itself moved is the likelier.
+            for (weight, lane) in weights.iter_mut().zip(&self.severities[1..]) {
+                if *weight > 1.0 && *weight == lane[RELATION] {
+                    *weight += 0.5 * lane[STEP].max(lane[ACTIVITY]).max(lane[LEVEL]);
+                }
+            }
             return weights;
         }
         // No tag is beyond a limit of its own, so the evidence over all tags picks among them.

@@ -80,6 +80,8 @@ pub struct Asset {
     views: Views,
     #[serde(skip)]
     judgement: Judgement,
+    /// Readings for which a harmless stray still excuses the channels that tags share.
+    echo: u8,
     severity: f32,
     episode: Option<Episode>,
     /// The tag that crossed a hard limit, and how long it has been back inside.

@@ -13,11 +13,13 @@ use crate::engine::{Detection, Name};
 
 /// The fewest normal readings between retrainings, unless they take a day.
 const SHORTEST_PERIOD: u64 = 64;
-/// The most readings that a model may take to arrive.
-const LONGEST_LAG: u64 = 256;
 /// The fewest when they do.
 const FEWEST_DAILY: u64 = 24;
-const GROWTH: f32 = 4.0;
+/// Otherwise an asset retrains whenever it has grown older by this part.
+const GROWTH: u64 = 6;
+/// A model takes over at least this many readings after it was asked for, or one period if that is
+/// less. A fault whose start it has learned is then found by the model before it.
+const LAG: u64 = 64;
 
 /// Training to do, on any thread.
 #[derive(Debug)]
@@ -85,10 +87,9 @@ impl Training {
         Self { stagger: self.stagger, ..Self::default() }
     }
 
-    /// Normal readings between retrainings: a quarter of the asset's life, up to the setting.
+    /// Normal readings between retrainings: a sixth of the asset's life, up to the setting.
     pub fn period(&self, readings: u64, settings: &Detection) -> u64 {
-        let period =
-            (readings / GROWTH as u64).max(SHORTEST_PERIOD).min(settings.retrain_every.into());
+        let period = (readings / GROWTH).max(SHORTEST_PERIOD).min(settings.retrain_every.into());
         period - (period as f32 * 0.4 * self.stagger) as u64
     }
 
@@ -114,6 +115,11 @@ impl Training {
         }
     }
 
+    /// Drops a routine model that has not taken over: it may have learned the run-up to an alarm.
+    pub fn withdraw(&mut self) {
+        self.pending.take_if(|_| !self.urgent);
+    }
+
     pub fn is_idle(&self) -> bool {
         self.pending.is_none()
     }
@@ -121,11 +127,8 @@ impl Training {
     /// Asks for a model, in place of any that is pending. It takes over after `readings` readings:
     /// right then if `urgent`, or else a while later.
     pub fn request(&mut self, input: Input, readings: u64, urgent: bool) {
-        let lag = if urgent {
-            0
-        } else {
-            (std::mem::take(&mut self.learned).readings / 4).min(LONGEST_LAG)
-        };
+        let period = if urgent { 0 } else { std::mem::take(&mut self.learned).readings };
+        let lag = period.min(LAG).max(period / 8);
         (self.generation, self.urgent) = (self.generation + 1, urgent);
         self.pending = Some((Pending::Out(Arc::new(input)), readings + lag));
     }

@@ -22,7 +22,13 @@ impl Asset {
         let score = model.score(&self.views);
         self.judgement.form(limits, &self.views);
         if self.tags.ruled {
-            self.judgement.excuse(&model, &self.views, moment.values, &self.tags.all);
+            self.judgement.excuse(
+                &model,
+                &self.views,
+                moment.values,
+                &self.tags.all,
+                &mut self.echo,
+            );
         }
         if let Some(threshold) = model.threshold {
             self.judgement.use_threshold(&model, score, threshold);
@@ -42,11 +48,12 @@ impl Asset {
         let mut episode = self.episode.take().unwrap_or_else(|| {
             if self.judgement.calibrated > 1.0 {
                 self.memory.retract();
+                self.training.withdraw();
             }
             Episode::start(time, &self.views, model)
         });
         episode.extend(moment, &self.judgement, model, &self.memory);
-        self.loosened.get_or_insert_with(|| model.limits.clone()).loosen(1);
+        self.loosened.get_or_insert_with(|| model.limits.clone()).loosen();
         let flag = (self.severity > 1.0).then(|| {
             let weights = self.judgement.blame(model, &self.views);
             let (cause, news) = episode.cause(&self.judgement, &weights);

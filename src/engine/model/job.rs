@@ -3,6 +3,7 @@
 use ndarray::s;
 use serde::{Deserialize, Serialize};
 
+use super::calibrate::Calibration;
 use super::history::Extremes;
 use super::lane::{FEATURES, VALUE};
 use super::limits::Limits;
@@ -18,7 +19,7 @@ use crate::forest::{Forest, Params};
 
 /// Readings that are learned all at once are judged in this many parts, each by a model that has
 /// not seen it: a model finds its own training readings too usual, and limits would be too tight.
-const FOLDS: f32 = 5.0;
+const FOLDS: usize = 8;
 /// A tag that has one value in this share of readings is kept from the forest.
 const STILL: f32 = 0.95;
 /// How many quantiles of the training scores a model keeps.
@@ -87,7 +88,7 @@ impl Input {
         let context = fit_context(&rows);
         let views = self.lesson.as_ref().map(|lesson| {
             let (mut views, mut moments) = (Views::default(), lesson.moments());
-            let fold = features.len().div_ceil(FOLDS as usize);
+            let fold = features.len().div_ceil(FOLDS);
             for start in (0..features.len()).step_by(fold) {
                 let others = features.iter().take(start).chain(features.iter().skip(start + fold));
                 let context = fit_context(&earlier.iter().chain(others).collect());
@@ -102,8 +103,14 @@ impl Input {
             views
         });
 
-        let limits =
-            Limits::calibrate(&memory.history, &natures, &context.modes, &self.tolerated, settings);
+        let limits = Calibration {
+            history: &memory.history,
+            natures: &natures,
+            modes: &context.modes,
+            tolerated: &self.tolerated,
+            settings,
+        }
+        .limits();
         let lengths = sorted(forest.path_length_batch(rows.matrix()).into_iter());
         let score_above = |share: f32| {
             forest

@@ -3,6 +3,7 @@
 //! A reading becomes channels ([`views`]); normal readings go into [`Memory`]; a [`job`] turns
 //! memory into a [`Model`], whose [`limits`] say how strange each channel of the next reading is.
 
+mod calibrate;
 pub mod daily;
 pub mod history;
 pub mod job;

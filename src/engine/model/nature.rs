@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 /// about a hundredth: one tick of a coarse sensor.
 const CONSTANT_RESOLUTION: f32 = 0.004;
 /// Switchings after which a two-state tag has usual durations.
-const CYCLES: u32 = 8;
+const CYCLES: u32 = 32;
 
 /// What an asset knows of a tag that its values do not show.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
@@ -26,6 +26,8 @@ pub struct Grain {
     /// The value before the last change.
     other: f32,
     smallest: f32,
+    mean_step: f32,
+    values: u32,
     changes: u32,
     many_values: bool,
 }
@@ -35,21 +37,25 @@ impl Grain {
         if x.is_nan() {
             return;
         }
+        self.values = self.values.saturating_add(1);
         if let Some(last) = self.last.replace(x).filter(|&last| last != x) {
             let step = (x - last).abs();
             self.smallest = if self.changes == 0 { step } else { self.smallest.min(step) };
             self.many_values |= self.changes > 0 && x != self.other;
             self.changes = self.changes.saturating_add(1);
+            self.mean_step += (step - self.mean_step) / self.changes.min(256) as f32;
             self.other = last;
         }
     }
 
     pub fn nature(&self, hint: &Hint) -> Nature {
         let last = self.last.unwrap_or(0.0);
-        let seen = if self.changes > 0 {
-            self.smallest
-        } else {
-            CONSTANT_RESOLUTION * (hint.origin + last).abs()
+        let seen = match self.changes {
+            0 => CONSTANT_RESOLUTION * (hint.origin + last).abs(),
+            // A slow tag is repeated between its samples. Its few values must not each pass for a
+            // precise level of its own.
+            changes if changes < self.values / 8 => self.smallest.max(0.5 * self.mean_step),
+            _ => self.smallest,
         };
         let binary = self.changes > 0 && !self.many_values;
         Nature {

@@ -14,8 +14,7 @@ const GROUP: usize = 64;
 /// Deviations count up to this many spreads, so that a changeover or a spike has a bounded effect.
 pub const CLIP: f32 = 8.0;
 /// Added to every variance: no relation is trusted beyond this.
-const RIDGE: f32 = 0.002;
-const JRIDGE: f32 = 0.002;
+const RIDGE: f64 = 0.002;
 
 /// The inverse covariances of each group of tags.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -140,19 +139,19 @@ impl Group {
         }
         Self {
             mean,
-            values: invert(covariance.slice(s![..size, ..size]), RIDGE),
-            joint: invert(covariance.view(), JRIDGE),
+            values: invert(covariance.slice(s![..size, ..size])),
+            joint: invert(covariance.view()),
         }
     }
 }
 
 /// Gauss-Jordan inversion, which needs no pivoting on a covariance with a ridge.
-fn invert(covariance: ArrayView2<f32>, ridge: f32) -> Array2<f32> {
+fn invert(covariance: ArrayView2<f32>) -> Array2<f32> {
     let n = covariance.nrows();
     let mut cells: Vec<f64> = covariance.iter().map(|&x| x.into()).collect();
     for own in cells.iter_mut().step_by(n + 1) {
         // A tag that hardly varies within its modes relates to nothing.
-        *own = own.max(0.01) + f64::from(ridge);
+        *own = own.max(0.01) + RIDGE;
     }
     for k in 0..n {
         let pivot = std::mem::replace(&mut cells[k * n + k], 1.0);

@@ -16,43 +16,38 @@ pub struct Sample {
     retired: u64,
 }
 
-/// The older rows are this many times the recent ones. With fewer, a mode that takes a tenth of
-/// the time comes and goes from one model to the next.
-const OLDER: f32 = 1.0;
-
 impl Sample {
-    /// How many recent and older rows are kept: enough to relate the tags of a group to each other.
-    fn capacities(&self) -> (usize, usize) {
-        let all = (16 * self.recent.width() / FEATURES).clamp(640, 1_024);
-        let recent = (all as f32 / (1.0 + OLDER)) as usize;
-        (recent, all - recent)
+    /// How many rows of each kind are kept: enough to relate the tags of a group to each other, and
+    /// to know a mode that takes a tenth of the time.
+    fn half(&self) -> usize {
+        (8 * self.recent.width() / FEATURES).clamp(320, 512)
     }
 
     /// Adds a row. Rows are forgotten at a rate that leaves a trace of the last `horizon`.
     pub fn push(&mut self, features: &[f32], horizon: u64) {
         self.widen(features.len());
-        let (recent, older) = self.capacities();
-        if self.recent.len() >= recent {
+        let half = self.half();
+        if self.recent.len() >= half {
             self.retired += 1;
-            if self.older.len() < older {
-                self.older.push(self.recent.row(0), older);
+            if self.older.len() < half {
+                self.older.push(self.recent.row(0), half);
             } else {
                 // Reservoir sampling, which forgets exponentially once past the horizon.
-                let slot = draw(self.retired, self.retired.min(horizon.max(2 * older as u64)));
-                if slot < older {
+                let slot = draw(self.retired, self.retired.min(horizon.max(4 * half as u64)));
+                if slot < half {
                     self.older.row_mut(slot).copy_from_slice(self.recent.row(0));
                 }
             }
         }
-        self.recent.push(features, recent);
+        self.recent.push(features, half);
     }
 
     /// Gives the recent rows a lasting share of the older ones, however short their stay.
     pub fn imprint(&mut self) {
-        if self.older.len() < self.capacities().1 {
+        if self.older.len() < self.half() {
             return;
         }
-        for (index, row) in self.recent.iter().enumerate().step_by(3) {
+        for (index, row) in self.recent.iter().enumerate().step_by(8) {
             let slot = draw(!(self.retired + index as u64), self.older.len() as u64);
             self.older.row_mut(slot).copy_from_slice(row);
         }

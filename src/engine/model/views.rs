@@ -8,22 +8,41 @@ use super::limits::{Gauge, Limits};
 use super::relations::{CLIP, Joint};
 use super::{Context, Moment};
 use crate::detectors::Detector;
+use crate::engine::Evidence;
 use crate::forest::Forest;
 
 /// The weight of a new value in the mean that steps are measured from.
-pub const FAST: f32 = 0.33;
+const FAST_WEIGHT: f32 = 0.33;
 /// Its weight in a tag's level, which shows a shift of three standard deviations in ten readings.
-const MEDIUM: f32 = 0.1;
-/// The weight of a new step in a tag's activity.
-pub const LIVELY: f32 = 0.06;
+const LEVEL_WEIGHT: f32 = 0.1;
+/// The weight of a new step in a tag's activity, which needs more readings than a level does.
+pub const ACTIVITY_WEIGHT: f32 = 0.06;
 /// The weight of a new deviation from the mode: slow enough to ride out a changeover.
-const SLOW: f32 = 0.03;
-const RELATE: f32 = 0.07;
-const JSMOOTH: f32 = 0.3;
-const FSMOOTH: f32 = 0.1;
-const DSMOOTH: f32 = 0.1;
+const MODE_WEIGHT: f32 = 0.03;
+/// The weight of a new deviation from the other tags: between the level's and the mode's, so that
+/// the three cover faults of different lengths.
+const RELATION_WEIGHT: f32 = 0.07;
+/// The weight of a new score of the forest, whose strength is what persists.
+const FOREST_WEIGHT: f32 = 0.1;
+/// The weight of a new distance over all tags, which has already averaged over those.
+const JOINT_WEIGHT: f32 = 0.3;
+/// The distance from what is usual at a time of day is a mean over this many seconds.
+const DAILY_SECONDS: f32 = 900.0;
 /// A tag's running means say nothing for this many values.
 const SETTLING: f32 = 8.0;
+
+/// The weight of the latest reading in a channel.
+pub fn weight(evidence: Evidence) -> f32 {
+    match evidence {
+        Evidence::Level | Evidence::TimeOfDay => LEVEL_WEIGHT,
+        Evidence::Activity => ACTIVITY_WEIGHT,
+        Evidence::Mode => MODE_WEIGHT,
+        Evidence::Relation => RELATION_WEIGHT,
+        Evidence::Forest => FOREST_WEIGHT,
+        Evidence::Joint | Evidence::Detector => JOINT_WEIGHT,
+        _ => 1.0,
+    }
+}
 
 /// One tag's running means.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
@@ -81,12 +100,12 @@ impl Trace {
         self.seen += 1.0;
         let first = 1.0 / self.seen;
         // One wild value must not ring through the means.
-        let tame = gauge.restrain(VALUE, x);
+        let tame = gauge.tame(x);
         let before = self.fast;
-        self.fast += FAST.max(first) * (tame - before);
-        follow(&mut self.level, tame, MEDIUM.max(first), gauge, LEVEL);
+        self.fast += FAST_WEIGHT.max(first) * (tame - before);
+        follow(&mut self.level, tame, LEVEL_WEIGHT.max(first), gauge, LEVEL);
         let activity = gauge.restrain(ACTIVITY, self.activity.sqrt()).powi(2);
-        self.activity = activity + LIVELY.max(first) * ((tame - before).abs() - activity);
+        self.activity = activity + ACTIVITY_WEIGHT.max(first) * ((tame - before).abs() - activity);
         if x != self.last {
             self.dwell = f32::MIN_POSITIVE.copysign(x - self.last);
         } else if self.dwell != 0.0 {
@@ -96,7 +115,13 @@ impl Trace {
 
         lane[VALUE] = x;
         lane[DWELL] = self.dwell.abs().sqrt().copysign(self.dwell);
-        lane[DAILY] = follow(&mut self.daily, tame - usual, DSMOOTH, gauge, DAILY);
+        lane[DAILY] = follow(
+            &mut self.daily,
+            tame - usual,
+            (seconds / DAILY_SECONDS).min(FAST_WEIGHT),
+            gauge,
+            DAILY,
+        );
         if self.seen > SETTLING {
             lane[LEVEL] = self.level;
             lane[STEP] = x - before;
@@ -117,12 +142,12 @@ impl Views {
         let mut free = self.clone();
         for (tag, trace) in free.traces.iter_mut().enumerate() {
             let x = self.lanes[1 + tag][VALUE];
-            let excess = x - limits.gauge(1 + tag).restrain(VALUE, x);
+            let excess = x - limits.gauge(1 + tag).tame(x);
             if excess.abs() > 0.0 {
-                trace.fast += FAST * excess;
-                trace.level += MEDIUM * excess;
-                trace.activity += LIVELY * excess.abs();
-                trace.daily += DSMOOTH * excess;
+                trace.fast += FAST_WEIGHT * excess;
+                trace.level += LEVEL_WEIGHT * excess;
+                trace.activity += ACTIVITY_WEIGHT * excess.abs();
+                trace.daily += FAST_WEIGHT * excess;
             }
         }
         free
@@ -172,8 +197,9 @@ impl Views {
             let deviation = mode.deviation(tag, values[tag]).clamp(-CLIP, CLIP);
             if !deviation.is_nan() {
                 let (gauge, residual) = (limits.gauge(1 + tag), self.joint.residuals[tag]);
-                lane[MODE] = follow(&mut trace.mode, deviation, SLOW, gauge, MODE);
-                lane[RELATION] = follow(&mut trace.relation, residual, RELATE, gauge, RELATION);
+                lane[MODE] = follow(&mut trace.mode, deviation, MODE_WEIGHT, gauge, MODE);
+                lane[RELATION] =
+                    follow(&mut trace.relation, residual, RELATION_WEIGHT, gauge, RELATION);
                 present += 2.0;
             }
         }
@@ -184,13 +210,13 @@ impl Views {
                 self.lanes[0][channel] = follow(mean, x, weight, limits.gauge(0), channel);
             }
         };
-        note(FOREST, forest.score_of(self.path_length), FSMOOTH);
-        note(JOINT, (self.joint.parts.iter().sum::<f32>() / present).sqrt(), JSMOOTH);
+        note(FOREST, forest.score_of(self.path_length), FOREST_WEIGHT);
+        note(JOINT, (self.joint.parts.iter().sum::<f32>() / present).sqrt(), JOINT_WEIGHT);
         for (channel, detector) in (ADDED..WIDTH).zip(&context.added) {
             note(
                 channel,
                 detector.as_ref().map_or(f32::NAN, |detector| detector.score(values)),
-                JSMOOTH,
+                JOINT_WEIGHT,
             );
         }
     }
