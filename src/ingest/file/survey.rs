@@ -142,8 +142,9 @@ impl Survey {
         let filled: Vec<&Row> = rows.iter().filter(|row| !is_blank(&row.cells)).collect();
         let (header, start) = find_header(&filled, options.header);
         let Some(first) = filled.get(start) else { refuse!("it has no rows of data") };
-        // Rows with nothing but separators count from the header on.
-        let above = start.checked_sub(1).map_or(first.offset, |above| filled[above].offset + 1);
+        // Rows with nothing but separators count from a plain header on.
+        let is_plain = header == Some(0) && start == 1;
+        let above = if is_plain { filled[0].offset + 1 } else { first.offset };
         let data = &rows[rows.partition_point(|row| row.offset < above)..];
 
         let mut columns = name_columns(header.map(|at| &filled[at].cells), data);
@@ -251,17 +252,18 @@ fn find_header(rows: &[&Row], has_header: Option<bool>) -> (Option<usize>, usize
         None if usual.iter().all(Option::is_none) => widest,
         // One cell above several columns is a title.
         None => best
-            .filter(|&at| rows[at].cells.len() > 1 || width == 1)
+            .filter(|&at| width == 1 || rows[at].cells.iter().skip(1).any(|cell| !cell.is_empty()))
             .or_else(|| rows.first().is_some_and(|row| counts_up(&row.cells)).then_some(0)),
     };
     let mut start = header.map_or(0, |at| at + 1);
     let has_values = usual.iter().any(Option::is_some);
-    while start < body
-        && has_values
-        && (matches!(tally(start), (0, 1.., _))
-            || is_comment(&rows[start].cells)
-            || header.is_none() && tally(start).0 == 0)
-    {
+    let is_note = |at: usize| {
+        let has_no_units =
+            || rows[at].cells.iter().all(|cell| matches!(&*cell::text(cell), "" | "-"));
+        is_comment(&rows[at].cells)
+            || matches!(tally(at), (0, clashes, _) if clashes > 0 || header.is_none() || has_no_units())
+    };
+    while start < body && has_values && is_note(start) {
         start += 1;
     }
     (header, start)

@@ -183,8 +183,20 @@ fn times_of_day_roll_over_at_midnight() {
 }
 
 #[test]
+fn a_row_of_units_is_no_row_of_data_but_a_row_of_missing_values_is() {
+    for (second, rows) in [("bar,-", 2), ("-,-", 2), ("NA,NA", 3), (",", 3)] {
+        assert_eq!(table(format!("a,b\n{second}\n1,2\n3,4\n")).unwrap().rows, rows, "{second}");
+    }
+}
+
+#[test]
 fn a_matrix_needs_no_header() {
-    for content in ["1,2\n3,4\n", "  1.0e0   2\n  3.0e0   4\n", "Trial 5\n1;2\n3;4\n"] {
+    for content in [
+        "1,2\n3,4\n",
+        "  1.0e0   2\n  3.0e0   4\n",
+        "Trial 5\n1;2\n3;4\n",
+        "Trial 5,\n,\n1,2\n3,4\n",
+    ] {
         let table = table(content).unwrap();
         assert!(!table.has_header && table.features[1].name == "column2", "{content}");
         assert_eq!(table.features[0].values, Values::Numbers(vec![1.0, 3.0]), "{content}");
