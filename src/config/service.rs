@@ -97,7 +97,7 @@ impl Default for Metrics {
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
-    /// The most assets; at least 1. One of 8 tags costs up to 300 KB of memory.
+    /// The most assets; at least 1. One of 8 tags costs about 300 KB of memory.
     pub assets: usize,
     /// The most tags in one asset; at least 1.
     pub tags: usize,
