@@ -4,7 +4,6 @@
 use serde::{Deserialize, Serialize};
 
 use super::clock::{DAY, Lapse};
-use super::episode::CALM;
 use super::tags::Tag;
 use crate::engine::Alarm;
 use crate::engine::model::Model;
@@ -21,6 +20,10 @@ const MARGIN: f32 = 1.5;
 /// The deviation is a mean over this many readings and this many seconds, whichever is longer.
 const SMOOTHING: (f32, f32) = (64.0, 3_600.0);
 
+/// A tag is back below this severity. Creep is slow, so it needs more hysteresis than a fault.
+const BACK: f32 = 0.7;
+/// A creep is slight below this severity.
+const SLIGHT: f32 = 1.3;
 /// A repair brings the deviation back within this many lengths of its smoothing.
 const SLOWLY: f32 = 3.0;
 /// A deviation is still near its furthest at this share of it.
@@ -42,13 +45,14 @@ impl Creep {
     }
 
     /// Wear goes one way, and a repair undoes it at once. What takes more than `slowly` readings
-    /// to come back by itself is a season, and is expected from then on.
+    /// to come back, or never went far, is a season and is expected from then on.
     fn learn_seasons(&mut self, slowly: f32) {
         let (deviation, severity) = (self.deviation, self.severity());
         match &mut self.furthest {
-            Some((furthest, since)) if severity < CALM => {
-                if *since as f32 > slowly {
-                    let far = *furthest / CALM;
+            Some((furthest, since)) if severity < BACK => {
+                let slight = (*furthest / self.range[0]).max(*furthest / self.range[1]) < SLIGHT;
+                if *since as f32 > slowly || slight {
+                    let far = *furthest / NEAR;
                     self.range = [self.range[0].min(far), self.range[1].max(far)];
                 }
                 self.furthest = None;
@@ -114,8 +118,8 @@ impl Baseline {
             }
         }
         self.cause = match self.cause {
-            _ if worst < CALM => None,
-            Some(tag) if self.creeps[tag].severity() >= CALM => Some(tag),
+            _ if worst < BACK => None,
+            Some(tag) if self.creeps[tag].severity() >= BACK => Some(tag),
             Some(_) => Some(leader),
             None => (worst > 1.0).then_some(leader),
         };

@@ -111,7 +111,9 @@ impl Case<'_> {
             }
         };
         let value = |x: f32| expectation + x * unit;
-        let range = self.tags[tag].unconvert_range(gauge.range(view).map(value));
+        // A mean is only just beyond its limit when it is flagged, so the limit would say little.
+        let range = if view == STEP { gauge.range(view) } else { gauge.usual(view) };
+        let range = self.tags[tag].unconvert_range(range.map(value));
         Some((self.tags[tag].unconvert(value(lane[view])), range))
     }
 
@@ -138,7 +140,7 @@ impl Case<'_> {
             }
             Some(_) => {
                 let unroot = |root: f32| f64::from(root.max(0.0).powi(2));
-                let (step, range) = (unroot(lane[ACTIVITY]), gauge.range(ACTIVITY).map(unroot));
+                let (step, range) = (unroot(lane[ACTIVITY]), gauge.usual(ACTIVITY).map(unroot));
                 let how = if step > range[1] { "more" } else { "less" };
                 format!("{name} fluctuates {how} than usual: by {}", against(step, range))
             }

@@ -73,6 +73,8 @@ pub struct Training {
     pending: Option<(Pending, u64)>,
     /// Whether that model is needed at once.
     urgent: bool,
+    /// Whether the model before it was withdrawn.
+    withdrawn: bool,
 }
 
 impl Training {
@@ -116,8 +118,9 @@ impl Training {
     }
 
     /// Drops a routine model that has not taken over: it may have learned the run-up to an alarm.
+    /// The one after it is spared, or alarms in quick succession would stop all learning.
     pub fn withdraw(&mut self) {
-        self.pending.take_if(|_| !self.urgent);
+        self.withdrawn |= self.pending.take_if(|_| !self.urgent && !self.withdrawn).is_some();
     }
 
     pub fn is_idle(&self) -> bool {
@@ -165,7 +168,10 @@ impl Training {
             .pending
             .take_if(|(pending, due)| matches!(pending, Pending::Back(_)) && *due <= readings)
         {
-            Some((Pending::Back(output), _)) => Some((output, self.urgent)),
+            Some((Pending::Back(output), _)) => {
+                self.withdrawn = false;
+                Some((output, self.urgent))
+            }
             _ => None,
         }
     }

@@ -23,10 +23,10 @@ const FEWEST_VALUES: f32 = 48.0;
 /// The peaks that a tail is fitted to.
 const TAIL_PEAKS: usize = 16;
 /// Each side of each view gets this part of the budget.
-const TAIL_CAUTION: f32 = 16.0;
+const TAIL_CAUTION: f32 = 24.0;
 /// The budget is divided by this power of the number of tags. One would do if no tail were heavier
 /// than exponential.
-const TAG_POWER: f32 = 2.0;
+const TAG_POWER: f32 = 1.75;
 /// A running mean is nearer a bell than its input, so its tail is exponential in this power of
 /// its distance from the centre. A bell's would be 2.
 const MEAN_BEND: f32 = 1.25;
@@ -35,7 +35,7 @@ const ROOM_CAUTION: f32 = 300.0;
 /// A spread from few looks may be far too small: the room doubles at about this many.
 const DOUBT: f32 = 5.0;
 /// Activity is a mean of absolute values, and needs this share of the usual margin.
-const ACTIVITY_MARGIN: f32 = 0.8;
+const ACTIVITY_MARGIN: f32 = 0.75;
 /// Days differ more than a few of them show, so the time of day gets this many margins.
 const DAILY_MARGIN: f32 = 3.0;
 /// And at least this many times the noise of its tag, so that a slow departure raises one alarm.

@@ -22,6 +22,10 @@ use crate::forest::{Forest, Params};
 const FOLDS: usize = 8;
 /// A tag that has one value in this share of readings is kept from the forest.
 const STILL: f32 = 0.95;
+/// A stake lies this share of its tag's range outside that range.
+const STAKE: f32 = 0.25;
+/// The most pairs of stakes. More would use up the depth of the trees.
+const MOST_STAKES: usize = 8;
 /// How many quantiles of the training scores a model keeps.
 pub const QUANTILES: usize = 32;
 
@@ -81,7 +85,8 @@ impl Input {
             }
             rows = memory.sample.iter().collect();
         }
-        let forest = Forest::fit(lively(&rows).matrix(), &params).expect("a job has rows and tags");
+        let forest =
+            Forest::fit(staked(lively(&rows)).matrix(), &params).expect("a job has rows and tags");
         let natures: Vec<_> =
             memory.grains.iter().zip(&self.hints).map(|(grain, hint)| grain.nature(hint)).collect();
         let fit_context = |rows: &Rows| Context::fit(rows, &natures, &settings.detectors, seed);
@@ -142,6 +147,37 @@ fn lively(features: &Rows) -> Rows {
         }
     }
     lively
+}
+
+/// The rows, and a few more that each lie far outside the range of some tags.
+///
+/// A tree cuts only between its rows, so it would score 10,000 degrees like the warmest normal
+/// reading. With these stakes some cuts fall outside, and the score goes on rising.
+fn staked(mut features: Rows) -> Rows {
+    let (count, stakes) = (features.len(), (features.width() / FEATURES).min(MOST_STAKES));
+    let mut ranges = vec![[f32::NAN; 2]; features.width()];
+    for row in features.iter() {
+        ranges
+            .iter_mut()
+            .zip(row)
+            .for_each(|([low, high], &x)| (*low, *high) = (low.min(x), high.max(x)));
+    }
+    let extra = 2 * stakes;
+    for index in 0..extra {
+        let mut row = features.row(index * count / extra).to_vec();
+        let tags = row.chunks_exact_mut(FEATURES).zip(ranges.chunks_exact(FEATURES));
+        for (views, ranges) in tags.skip(index / 2 % stakes).step_by(stakes) {
+            for (x, &[low, high]) in views.iter_mut().zip(ranges) {
+                *x = if index % 2 == 0 {
+                    high + STAKE * (high - low)
+                } else {
+                    low - STAKE * (high - low)
+                };
+            }
+        }
+        features.push(&row, count + extra);
+    }
+    features
 }
 
 impl Context {

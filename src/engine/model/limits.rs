@@ -43,6 +43,12 @@ impl Gauge {
         [-self.limits[1][channel], self.limits[0][channel]]
     }
 
+    /// The range that a channel usually keeps to: up to half its limits' severity.
+    pub fn usual(&self, channel: usize) -> [f32; 2] {
+        let side = |side: usize| self.limits[side][channel] - 0.5 * self.widths[side][channel];
+        [-side(1), side(0)]
+    }
+
     /// Whether a value is nearer a channel's upper limit than its lower one.
     pub fn is_high(&self, channel: usize, x: f32) -> bool {
         let (above, below) = self.beyond(channel, x);
