@@ -118,7 +118,9 @@ class Rig:
 def rigged(binary: Path, traffic: Traffic) -> Iterator[Rig]:
     with tempfile.TemporaryDirectory() as name:
         folder, ports = Path(name), [free_port(), free_port()]
-        certify = "openssl req -x509 -newkey ed25519 -nodes -keyout key.pem -out cert.pem -subj /CN=a"
+        certify = (
+            "openssl req -x509 -newkey ed25519 -nodes -keyout key.pem -out cert.pem -subj /CN=a"
+        )
         certify += " -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE"
         subprocess.run(certify.split(), cwd=folder, check=True, capture_output=True)
         (folder / "broker.conf").write_text(

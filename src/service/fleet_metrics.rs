@@ -4,8 +4,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use super::telemetry::ALARM_KINDS;
-use crate::engine::Summary;
+use crate::engine::{AlarmKind, Summary};
 
 type Measure = fn(&Summary) -> Option<f32>;
 
@@ -78,7 +77,7 @@ pub fn write(text: &mut String, mut assets: Vec<Summary>, in_outage: usize, most
         gauges.series(&[("state", state)], count(&|summary| state_of(summary) == state));
     }
     gauges.family("alarms_active", "Alarms that are active and not shelved.");
-    for kind in ALARM_KINDS {
+    for kind in AlarmKind::ALL {
         gauges.series(&[("kind", kind.as_str())], count(&|summary| is_active(summary, kind)));
     }
     gauges.family("outage_assets", "Assets that fell silent together and still are.");
@@ -97,7 +96,7 @@ pub fn write(text: &mut String, mut assets: Vec<Summary>, in_outage: usize, most
         }
     }
     gauges.family("alarm_active", "1 if the alarm is active.");
-    for (summary, kind) in assets.iter().flat_map(|s| ALARM_KINDS.map(|kind| (s, kind))) {
+    for (summary, kind) in assets.iter().flat_map(|s| AlarmKind::ALL.map(|kind| (s, kind))) {
         let labels = [("asset", &*summary.alarms.asset), ("kind", kind.as_str())];
         gauges.series(&labels, is_active(summary, kind).into());
     }

@@ -18,8 +18,6 @@ use crate::ingest::{PassedOver, Rejection};
 /// A message that could repeat for ever is logged once in this long.
 const LOG_EVERY: Duration = Duration::from_secs(60);
 
-pub const ALARM_KINDS: [AlarmKind; 3] = [AlarmKind::Process, AlarmKind::Sensor, AlarmKind::Drift];
-
 /// Limits how often one message is logged.
 #[derive(Default)]
 pub struct Throttle(Mutex<Option<Instant>>);
@@ -149,7 +147,7 @@ impl Telemetry {
                 "alarms_raised_total",
                 "Alarms that were raised.",
                 "kind",
-                &ALARM_KINDS.map(AlarmKind::as_str),
+                &AlarmKind::ALL.map(AlarmKind::as_str),
             ),
             commands: counters(
                 "commands_total",

@@ -144,16 +144,16 @@ fn an_asset_of_50_topics_passes_a_window_of_20() {
 fn more_outputs_than_the_outbox_holds_are_not_lost() {
     // These are all in flight at once, and their scores come to more than the outbox holds.
     let (messages, rows) = (60, 1_000);
-    let asset = format!("plant/{}", "x".repeat(200));
     let prefix = format!("output.prefix=elsewhere/{}", "y".repeat(180));
     let broker = Mosquitto::with("max_inflight_messages 1000");
     let plant = Plant::connect(broker.port);
-    let args = ["--publish-scores", "--warmup", "1000000", "--set", &prefix];
+    let args = ["--publish-scores", "--warmup", "2000", "--set", &prefix];
     let mut service = Service::start(&broker.url(), &args);
     service.stop();
     for message in 0..messages {
         let row =
             |row| json!({ "timestamp": 1_780_000_000 + message * rows + row, "flow": row % 7 });
+        let asset = format!("plant/{message}{}", "x".repeat(200));
         plant.publish(&asset, Value::from_iter((0..rows).map(row)).to_string(), false);
     }
     plant.flush();

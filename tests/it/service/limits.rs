@@ -86,12 +86,16 @@ fn memory_stays_flat_over_a_simulated_year() {
     let service = Service::start(&broker.url(), &args);
     let mut rng = StdRng::seed_from_u64(1);
     let (assets, a_day, mut resident) = (2, 288, Vec::new());
-    // A reading every five minutes, a day to a message, with a fault each week and junk each day.
+    // A reading every five minutes, a day to a message, junk each day and a new fault each week.
     for day in 0..360 {
         for asset in 0..assets {
             let rows = (0..a_day).map(|row| {
                 let time = 1_700_000_000 + (day * a_day + row) * 300;
-                let fault = if day % 7 == 6 && row < 20 { 50.0 } else { 0.0 };
+                let fault = if day % 7 == 6 && row / 20 == day % 13 {
+                    1.03f32.powi(day as i32) * 9.0
+                } else {
+                    0.0
+                };
                 let [a, b, c]: [f32; 3] = rng.random();
                 format!(r#"{{"timestamp":{time},"flow":{},"level":{b},"power":{c}}}"#, a + fault)
             });
@@ -104,7 +108,7 @@ fn memory_stays_flat_over_a_simulated_year() {
             resident.push(memory(&service, "RssAnon"));
         }
     }
-    assert!(service.metric("alarms_raised_total") >= 10.0);
+    service.await_metric("alarms_raised_total", 10);
     // Keeping 24 bytes of each reading would add over 3 MiB.
     assert!(resident[11] < resident[3] + (3 << 10), "{resident:?}");
 }

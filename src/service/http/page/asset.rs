@@ -11,7 +11,6 @@ use crate::engine::{Alarm, AlarmKind, Detail, Summary, TagDetail, Time};
 use crate::plot::{Timeline, Trace, parts, text};
 use crate::service::http::Failure;
 use crate::service::http::view::Asset;
-use crate::service::telemetry::ALARM_KINDS;
 use crate::state::Happening;
 
 /// Charts on one page: an asset may have hundreds of tags.
@@ -93,7 +92,7 @@ fn alarm_card(viewer: &Viewer, alarm: &Alarm) -> Markup {
 fn charts(viewer: &Viewer, asset: &Asset, offset: usize) -> Markup {
     let Detail { summary, times, scores, series, .. } = &asset.detail;
     let mut timeline = Timeline::of_times(&times.iter().copied().collect(), &viewer.zone);
-    for kind in ALARM_KINDS {
+    for kind in AlarmKind::ALL {
         let active = |time: &Time| if was_active(asset, kind, *time) { 1.0 } else { f64::NAN };
         timeline.shade(kind, &times.iter().map(active).collect());
     }
