@@ -143,11 +143,12 @@ fn an_asset_of_50_topics_passes_a_window_of_20() {
 #[ignore = "needs mosquitto"]
 fn more_outputs_than_the_outbox_holds_are_not_lost() {
     // These are all in flight at once, and their scores come to more than the outbox holds.
-    let (messages, rows) = (60, 1_000);
+    // No asset gets as far as a model, for which its readings would wait instead.
+    let (messages, rows) = (240, 250);
     let prefix = format!("output.prefix=elsewhere/{}", "y".repeat(180));
     let broker = Mosquitto::with("max_inflight_messages 1000");
     let plant = Plant::connect(broker.port);
-    let args = ["--publish-scores", "--warmup", "2000", "--set", &prefix];
+    let args = ["--publish-scores", "--warmup", "300", "--set", &prefix];
     let mut service = Service::start(&broker.url(), &args);
     service.stop();
     for message in 0..messages {
