@@ -45,6 +45,8 @@ const LONGER: u64 = 4;
 /// And never before this many readings and seconds.
 const FROZEN: (u64, f64) = (20, 10.0);
 const MISSING: (u64, f64) = (30, 60.0);
+/// A lively tag is not believed after this many repeats, so that its freezing raises no process alarm first.
+const STUCK: u64 = 6;
 /// A tag that has been missing this many seconds has left its asset.
 const GONE: f64 = 7.0 * DAY;
 
@@ -79,6 +81,8 @@ pub struct Sensor {
     pub range: Option<[f64; 2]>,
     /// Whether `last` lies far outside that range.
     far: bool,
+    /// Whether it has repeated so often that it is probably freezing, and is no longer believed.
+    stuck: bool,
     values: u64,
     changes: u64,
     repeats: Run,
@@ -123,7 +127,11 @@ impl Sensor {
         } else if !held {
             self.repeat(seconds, judging);
         }
-        if self.fault.is_some() || self.far && self.range.is_none() { f64::NAN } else { x }
+        if self.fault.is_some() || self.stuck || self.far && self.range.is_none() {
+            f64::NAN
+        } else {
+            x
+        }
     }
 
     /// Whether a value that came out of order can be trusted.
@@ -133,6 +141,7 @@ impl Sensor {
 
     fn change(&mut self, x: f64) {
         let fault = self.fault.take();
+        self.stuck = false;
         self.repeats.end(FROZEN.0, fault.is_some());
         if fault == Some(Evidence::Impossible) {
             self.coded = (if self.coded.1 < GONE { self.coded.0 + 1 } else { 1 }, 0.0);
@@ -166,6 +175,8 @@ impl Sensor {
             (self.fault, self.code) = (Some(Evidence::Impossible), Some(self.last));
         } else if judging && self.repeats.is_too_long(FROZEN) {
             self.fault = Some(Evidence::Frozen);
+        } else {
+            self.stuck = judging && self.repeats.now.readings > STUCK.max(2 * self.repeats.longest);
         }
     }
 
@@ -213,6 +224,6 @@ impl Sensor {
             Some(_) if self.last.abs() < HUGE => self.accepted = Some(self.last),
             _ => return,
         }
-        self.fault = None;
+        (self.fault, self.stuck) = (None, false);
     }
 }

@@ -20,6 +20,10 @@ use crate::engine::{Detection, Evidence};
 
 /// A channel has no limits until it has this many values.
 const FEWEST_VALUES: f32 = 48.0;
+/// The forest waits for this many: its scores leap whenever a tag first wanders somewhere new.
+const FEWEST_SCORES: f32 = 1_000.0;
+/// With this few values a history has hardly any peaks, and its margins are doubled.
+const YOUNG: f32 = 80.0;
 /// The peaks that a tail is fitted to.
 const TAIL_PEAKS: usize = 16;
 /// Each side of each view gets this part of the budget.
@@ -34,7 +38,7 @@ const MEAN_BEND: f32 = 1.25;
 const ROOM_CAUTION: f32 = 300.0;
 /// A spread from few looks may be far too small: the room doubles at about this many.
 const DOUBT: f32 = 5.0;
-/// Activity is a mean of absolute values, and needs this share of the usual margin.
+/// Activity is under a root, which shortens its tail, so it needs this share of the usual margin.
 const ACTIVITY_MARGIN: f32 = 0.75;
 /// Days differ more than a few of them show, so the time of day gets this many margins.
 const DAILY_MARGIN: f32 = 3.0;
@@ -66,6 +70,7 @@ pub struct Calibration<'a> {
 
 /// One channel's history, summed up.
 struct Past {
+    count: f32,
     mean: f32,
     spread: f32,
     /// How many independent values the history is worth.
@@ -106,10 +111,15 @@ impl Calibration<'_> {
         }
         let evidence = evidence(lane, channel);
         let interval = self.history.interval();
-        let day = if evidence == Evidence::TimeOfDay { (86_400.0 / interval) as f32 } else { 0.0 };
+        let fewest = match evidence {
+            Evidence::TimeOfDay => FEWEST_VALUES.max((86_400.0 / interval) as f32),
+            Evidence::Forest => FEWEST_SCORES,
+            _ => FEWEST_VALUES,
+        };
         let between = (all.squares - within).max(0.0);
         let budget = (self.settings.false_alarm_every.as_secs_f64() / interval) as f32;
-        (all.count >= FEWEST_VALUES.max(day) && spans >= 2.0).then(|| Past {
+        (all.count >= fewest && spans >= 2.0).then(|| Past {
+            count: all.count,
             mean: all.mean,
             spread: (all.squares / all.count).sqrt().max(f32::MIN_POSITIVE),
             // Independent values leave one part in the span's length of the variance between spans.
@@ -156,6 +166,7 @@ impl Calibration<'_> {
             }
             _ => tail.max(past.room(tags)),
         };
+        let margin = margin * (1.0 + (YOUNG / past.count).powi(2));
         let mut limit = record + margin.max(self.least_margin(lane, evidence));
         match evidence {
             Evidence::Step => limit = limit.max(1.25 * self.modes.reach(lane - 1)),

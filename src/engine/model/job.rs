@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::calibrate::Calibration;
 use super::history::Extremes;
-use super::lane::{FEATURES, VALUE};
+use super::lane::{FEATURES, FOREST, VALUE};
 use super::limits::Limits;
 use super::modes::{Modes, sorted};
 use super::nature::Hint;
@@ -100,6 +100,10 @@ impl Input {
                 for moment in moments.by_ref().take(fold) {
                     views.advance(&moment, &memory.daily, Limits::NONE);
                     views.relate(moment.values, &context, &forest, Limits::NONE);
+                    if earlier.len() == 0 {
+                        // The forest has seen every fold, so its limit waits for readings that it has not.
+                        views.lanes[0][FOREST] = f32::NAN;
+                    }
                     memory.history.add(&views.lanes, moment.seconds);
                     memory.daily.add(moment.time, moment.values);
                 }

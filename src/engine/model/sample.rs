@@ -20,7 +20,7 @@ impl Sample {
     /// How many rows of each kind are kept: enough to relate the tags of a group to each other, and
     /// to know a mode that takes a tenth of the time.
     fn half(&self) -> usize {
-        (8 * self.recent.width() / FEATURES).clamp(320, 512)
+        (8 * self.recent.width() / FEATURES).clamp(256, 512)
     }
 
     /// Adds a row. Rows are forgotten at a rate that leaves a trace of the last `horizon`.

@@ -23,7 +23,6 @@ const MAX_LISTED: usize = 200;
 const MAX_EPISODES: usize = 100;
 const MAX_ALL_EPISODES: usize = 20_000;
 
-const KINDS: [AlarmKind; 3] = [AlarmKind::Process, AlarmKind::Sensor, AlarmKind::Drift];
 const MISSING: [f64; 2] = [f64::NAN; 2];
 
 /// Watches a replay, and then draws it.
@@ -38,7 +37,7 @@ pub struct ReplayReport {
 struct Asset {
     readings: u64,
     anomalies: u64,
-    /// Alarms raised, for each of `KINDS`.
+    /// Alarms raised, for each of `AlarmKind::ALL`.
     raised: [u64; 3],
     episodes: Vec<Episode>,
     recording: Option<Box<Recording>>,
@@ -56,7 +55,7 @@ struct Recording {
     flagged: Trace,
     threshold: Trace,
     threshold_now: Option<f32>,
-    /// Has a value while an alarm is active, for each of `KINDS`.
+    /// Has a value while an alarm is active, for each of `AlarmKind::ALL`.
     alarms: [Trace; 3],
     tags: Vec<Tag>,
     /// The tags that [`Tag::column`] refers to.
@@ -141,7 +140,7 @@ fn overview(assets: &[(&Name, &Asset)]) -> Markup {
         section.card {
             h2 { "Assets, most alarms first" }
             div.scroll { table {
-                tr { th { "Asset" } th { "Readings" } th { "Flagged" } @for kind in KINDS { th { (parts::alarm_badge(kind)) } } }
+                tr { th { "Asset" } th { "Readings" } th { "Flagged" } @for kind in AlarmKind::ALL { th { (parts::alarm_badge(kind)) } } }
                 @for (index, (name, asset)) in assets.iter().enumerate().take(MAX_LISTED) {
                     tr {
                         td.name { @if index < MAX_CHARTED { a href={ "#asset-" (index) } { (name) } } @else { (name) } }
@@ -247,7 +246,7 @@ impl Recording {
 
     fn charts(&self, episodes: &[Episode], zone: &TimeZone) -> Markup {
         let mut timeline = Timeline::of_times(&self.times, zone);
-        for (kind, active) in KINDS.into_iter().zip(&self.alarms) {
+        for (kind, active) in AlarmKind::ALL.into_iter().zip(&self.alarms) {
             timeline.shade(kind, active);
         }
         for Episode { alarm, cleared } in episodes {

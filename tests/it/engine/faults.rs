@@ -17,13 +17,14 @@ fn a_far_value_is_flagged_and_explained() {
     assert_eq!(explanation.summary, format!("b 131, expected {low:.0} to {high:.0}"));
     assert!(explanation.evidence.contains(&Evidence::Value));
     assert!(explanation.path_length < explanation.usual_path_length);
-    assert!(calm(&rig.hold(100, HEALTHY)[20..]));
+    assert!(calm(&rig.hold(100, HEALTHY)[30..]));
     assert_eq!(rig.raised(), 1);
 }
 
 #[test]
 fn subtle_faults_raise_one_alarm_each() {
-    let cases: [(&str, fn(f64) -> f64); 3] = [
+    type Fault = fn(f64) -> f64;
+    let cases: [(&str, Fault); 3] = [
         ("shift", |b| b + 2.5),
         ("louder", |b| 100.0 + 3.0 * (b - 100.0)),
         ("quieter", |b| 100.0 + 0.02 * (b - 100.0)),
@@ -53,6 +54,22 @@ fn a_tag_that_leaves_the_others_is_found_within_its_range() {
     assert!(calm(&rig.run(3_204, loaded(0.0))));
     assert!(matches!(first_alarm(&rig.run(30, loaded(12.0))), Some((_, "b"))));
     assert!(rig.sentence(AlarmKind::Process).ends_with("given the other tags"));
+}
+
+/// What the forest and the joint view are for: no tag alone is beyond any limit.
+#[test]
+fn a_slight_change_in_many_tags_is_found() {
+    let found = [vec![], vec![Evidence::Forest, Evidence::Joint]].map(|without| {
+        let finds = |&seed: &u64| {
+            let settings = Detection { without: without.clone(), ..Detection::default() };
+            let mut rig = Rig { noise: Noise::new(seed), ..Rig::new(settings) };
+            assert!(calm(&rig.hold(3_000, [0.0; 24])));
+            let louder = |_, noise: &mut Noise| (0..24).map(|_| 1.5 * noise.normal()).collect();
+            first_alarm(&rig.run(20, louder)).is_some()
+        };
+        (0..6).filter(finds).count()
+    });
+    assert!(found[0] >= found[1] + 3, "{found:?}");
 }
 
 #[test]

@@ -15,6 +15,7 @@ use isowatch::engine::{
     Alarm, AlarmKind, Anomaly, Command, CommandError, Detection, Engine, Event, Limits, Reading,
     Summary, Tags, Time, Verdict,
 };
+use isowatch::offline::generate::normal;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
@@ -35,9 +36,8 @@ impl Noise {
         self.0.random()
     }
 
-    /// A standard normal number, by Box and Muller's method.
     fn normal(&mut self) -> f64 {
-        (-2.0 * (1.0 - self.uniform()).ln()).sqrt() * (std::f64::consts::TAU * self.uniform()).cos()
+        normal(&mut self.0).into()
     }
 
     /// Noise of one unit around each level.

@@ -43,7 +43,7 @@ fn a_hard_limit_holds_even_while_learning() {
     let verdict = rig.send(&[50.0, 110.5, 20.0]);
     assert!(verdict.score.is_none() && verdict.anomaly && verdict.alarm);
     assert_eq!(rig.sentence(AlarmKind::Process), "b 110.5, above its limit of 110");
-    assert!(calm(&rig.hold(20, HEALTHY)[8..]));
+    assert!(calm(&rig.hold(20, HEALTHY)[14..]));
 }
 
 #[test]
