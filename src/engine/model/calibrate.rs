@@ -39,7 +39,7 @@ const ROOM_CAUTION: f32 = 300.0;
 /// A spread from few looks may be far too small: the room doubles at about this many.
 const DOUBT: f32 = 5.0;
 /// Activity is under a root, which shortens its tail, so it needs this share of the usual margin.
-const ACTIVITY_MARGIN: f32 = 0.75;
+const ACTIVITY_MARGIN: f32 = 0.85;
 /// Days differ more than a few of them show, so the time of day gets this many margins.
 const DAILY_MARGIN: f32 = 3.0;
 /// And at least this many times the noise of its tag, so that a slow departure raises one alarm.
@@ -177,7 +177,9 @@ impl Calibration<'_> {
         }
         if let Some(extremes) = self.tolerated.get(lane) {
             let seen = extremes.sides[side][channel];
-            limit = limit.max(seen + TOLERANCE * (seen - centre));
+            // The channels over all tags answer one pattern differently from model to model.
+            let tolerance = if lane == 0 { 3.0 * TOLERANCE } else { TOLERANCE };
+            limit = limit.max(seen + tolerance * (seen - centre));
         }
         // Where the usual peaks lie near the limit, as in a bounded channel, they count as half.
         let width = (limit - centre).min(2.0 * (limit - peaks[peaks.len() - 1]));

@@ -60,7 +60,7 @@ fn a_false_alarm_is_not_raised_again_but_a_worse_one_is() {
     let mut rig = Rig::warm(Detection::default());
     assert!(episode(&mut rig, 15.0).is_some());
     rig.command(Command::FalseAlarm).unwrap();
-    assert!(episode(&mut rig, 15.0).is_none());
+    assert_eq!(episode(&mut rig, 15.0), None);
     assert_eq!(rig.raised(), 1);
     assert!(episode(&mut rig, 60.0).is_some());
     let feedback = rig.engine.detail(ASSET, 0).unwrap().feedback;

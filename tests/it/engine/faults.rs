@@ -63,9 +63,9 @@ fn a_slight_change_in_many_tags_is_found() {
         let finds = |&seed: &u64| {
             let settings = Detection { without: without.clone(), ..Detection::default() };
             let mut rig = Rig { noise: Noise::new(seed), ..Rig::new(settings) };
-            assert!(calm(&rig.hold(3_000, [0.0; 24])));
-            let louder = |_, noise: &mut Noise| (0..24).map(|_| 1.5 * noise.normal()).collect();
-            first_alarm(&rig.run(20, louder)).is_some()
+            assert!(calm(&rig.hold(3_000, [0.0; 48])));
+            let louder = |_, noise: &mut Noise| (0..48).map(|_| 1.35 * noise.normal()).collect();
+            first_alarm(&rig.run(100, louder)).is_some()
         };
         (0..6).filter(finds).count()
     });
