@@ -160,7 +160,7 @@ impl Survey {
             let open = |column: &Profile| {
                 column.named && column.filled() == 0
                     || column.ambiguous.is_some() && !mark_known
-                    || options.date_order.is_none() && column.time.order().is_err()
+                    || options.date_order.is_none() && column.time.is_order_open()
             };
             (0..columns.len()).filter(|&at| open(&columns[at])).collect()
         };
@@ -257,11 +257,19 @@ fn find_header(rows: &[&Row], has_header: Option<bool>) -> (Option<usize>, usize
     };
     let mut start = header.map_or(0, |at| at + 1);
     let has_values = usual.iter().any(Option::is_some);
+    let has_times = usual.contains(&Some(Class::Time));
     let is_note = |at: usize| {
-        let has_no_units =
-            || rows[at].cells.iter().all(|cell| matches!(&*cell::text(cell), "" | "-"));
+        let count = |texts: &[&str]| {
+            rows[at].cells.iter().filter(|cell| texts.contains(&&*cell::text(cell))).count()
+        };
+        let has_no_units = count(&["", "-", "--", "–", "—"]) == rows[at].cells.len();
         is_comment(&rows[at].cells)
-            || matches!(tally(at), (0, clashes, _) if clashes > 0 || header.is_none() || has_no_units())
+            || match tally(at) {
+                (_, _, Some(true)) => false,
+                (0, clashes, _) => clashes > 0 || header.is_none() || has_times || has_no_units,
+                // The unit of a ratio is written 1.
+                (fits, clashes, _) => clashes >= fits && fits == count(&["1"]),
+            }
     };
     while start < body && has_values && is_note(start) {
         start += 1;

@@ -55,6 +55,8 @@ pub(super) struct TimeProfile {
     dates: [usize; 3],
     /// A date that reads differently by order.
     ambiguous: Option<Example>,
+    /// Whether a date such as `1/1/2024` was seen, which hides its order.
+    hides_order: bool,
     /// Dates with a time of day.
     timed: usize,
     clocks: usize,
@@ -77,6 +79,8 @@ impl TimeProfile {
             self.timed += usize::from(first.timed);
             if read.any(|other| other != first) {
                 self.ambiguous.get_or_insert_with(example);
+            } else {
+                self.hides_order = self.hides_order || has_day_like_month(text);
             }
         }
     }
@@ -106,6 +110,12 @@ impl TimeProfile {
         if rivals.iter().filter(|&&rival| rival).count() > 1 { Err(example) } else { Ok(first) }
     }
 
+    /// Whether further rows are needed to tell the order of day and month.
+    pub fn is_order_open(&self) -> bool {
+        let [dmy, mdy, _] = self.dates;
+        self.order().is_err() || self.hides_order && self.ambiguous.is_none() && dmy == mdy
+    }
+
     fn is_clock(&self) -> bool {
         self.dates.iter().all(|&dates| self.clocks > dates)
     }
@@ -118,6 +128,14 @@ impl TimeProfile {
     fn lies_in(&self, range: std::ops::Range<f64>) -> bool {
         self.range.is_some_and(|(low, high)| range.contains(&low) && range.contains(&high))
     }
+}
+
+/// Whether a date starts with the same number twice, as `1/1/2024` and `05-05-2024` do.
+fn has_day_like_month(text: &str) -> bool {
+    text.split(' ').any(|word| {
+        let mut fields = word.split(['/', '-']).map(str::parse::<u8>);
+        matches!((fields.next(), fields.next()), (Some(Ok(a)), Some(Ok(b))) if a == b)
+    })
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -187,6 +187,18 @@ fn a_row_of_units_is_no_row_of_data_but_a_row_of_missing_values_is() {
     for (second, rows) in [("bar,-", 2), ("-,-", 2), ("NA,NA", 3), (",", 3)] {
         assert_eq!(table(format!("a,b\n{second}\n1,2\n3,4\n")).unwrap().rows, rows, "{second}");
     }
+    for units in [",–,–", ",n/a,n/a", ",bar,1", "UTC,1,1/min"] {
+        let saved = CLEAN.replacen('\n', &format!("\n{units}\n"), 1);
+        assert_eq!(table(&saved).unwrap().rows, 3, "{units}");
+    }
+}
+
+#[test]
+fn a_long_first_day_that_hides_the_order_of_dates_does_not_settle_it() {
+    let start = format!("time,x\n{}1/2/2024 10:00,1\n", "1/1/2024 10:00,1\n".repeat(3000));
+    assert!(refusal(&start).contains("--date-order"));
+    let settled = readings(&format!("{start}1/13/2024 10:00,1\n"));
+    assert_eq!((settled.len(), &settled[3000][..10]), (3002, "2024-01-02"));
 }
 
 #[test]
