@@ -67,7 +67,7 @@ pub fn figure(title: &str, remark: impl Render, chart: impl Render) -> Markup {
 pub fn score_figure(chart: impl Render) -> Markup {
     figure(
         "Forest score",
-        "higher is stranger; other evidence can flag a reading under the threshold",
+        "one check of several: most alarms come from the others, and a brief peak raises none",
         chart,
     )
 }
@@ -81,7 +81,7 @@ pub fn legend<'a>(keys: impl IntoIterator<Item = (&'a str, &'a str)>) -> Markup 
 pub fn asset_legend() -> Markup {
     legend([
         ("band", "expected"),
-        ("limit", "threshold"),
+        ("limit", "limit for a sustained score"),
         ("shade process", "process alarm"),
         ("shade sensor", "sensor alarm"),
         ("shade drift", "drift alarm"),

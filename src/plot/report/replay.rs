@@ -264,12 +264,12 @@ impl Recording {
         tags.sort_by_key(|(_, caused)| Reverse(*caused));
         html! {
             (parts::asset_legend())
-            (parts::score_figure(timeline.scores(&self.scores, &self.threshold, &self.flagged)))
             @for (tag, caused) in tags.iter().take(MAX_CHARTS) {
                 @let remark = html! { @if *caused > 0 { "cause of " (text::counted(*caused, "alarm")) } };
                 (parts::figure(&tag.name, remark, timeline.values(&tag.values, &tag.expected)))
             }
             @if tags.len() > MAX_CHARTS { p.quiet { "And " (text::counted(tags.len() - MAX_CHARTS, "more tag")) "." } }
+            (parts::score_figure(timeline.scores(&self.scores, &self.threshold, &self.flagged)))
         }
     }
 }

@@ -68,6 +68,7 @@ fn facts(viewer: &Viewer, asset: &Summary) -> Markup {
         Some(("readings", text::count(asset.readings))),
         Some(("tags", text::count(asset.tags))),
         asset.learning.map(|share| ("learned", format!("{:.0}%", share * 100.0))),
+        asset.model.map(|_| ("severity (flagged above 1)", format!("{:.1}", asset.severity))),
         asset.model.map(|model| ("score drift", format!("{:.3}", model.score_drift))),
         asset.model.map(|model| ("model age", text::span(model.age_seconds))),
         asset.alarms.shelved_until.map(|until| ("shelved until", viewer.time(until))),
@@ -107,11 +108,6 @@ fn charts(viewer: &Viewer, asset: &Asset, offset: usize) -> Markup {
     });
     html! {
         (parts::asset_legend())
-        @if let Some(model) = summary.model {
-            @let threshold = Trace::level([f64::from(model.threshold); 2], times.len());
-            @let chart = timeline.scores(&scores.iter().copied().map(f64::from).collect(), &threshold, &Trace::default());
-            (parts::score_figure(chart))
-        }
         div.columns {
             @for tag in tags.iter().skip(offset).take(TAGS) {
                 @let expected = Trace::level(tag.expected.unwrap_or([f64::NAN; 2]), times.len());
@@ -119,6 +115,11 @@ fn charts(viewer: &Viewer, asset: &Asset, offset: usize) -> Markup {
             }
         }
         (pager(&format!("{}&offset=", asset_link(&summary.alarms.asset)), offset, TAGS, tags.len()))
+        @if let Some(model) = summary.model {
+            @let threshold = Trace::level([f64::from(model.threshold); 2], times.len());
+            @let chart = timeline.scores(&scores.iter().copied().map(f64::from).collect(), &threshold, &Trace::default());
+            (parts::score_figure(chart))
+        }
     }
 }
 
