@@ -88,7 +88,14 @@ async fn send(
     patience: Duration,
 ) -> anyhow::Result<Reply> {
     let prefix = &settings.output.prefix;
-    let mut client = Client::connect(&settings.broker).await?;
+    let mut client = match Client::connect(&settings.broker).await {
+        Err(error) if settings.broker.url.is_none() => {
+            bail!(
+                "{error}\nCommands go through the service's broker: give its --broker or --config"
+            )
+        }
+        connected => connected?,
+    };
     client.subscribe(&[Kind::Reply.topic(prefix, asset)]).await?;
     client.publish(&Kind::Command.topic(prefix, asset), serde_json::to_vec(request)?).await?;
     let answer = async {
@@ -101,7 +108,7 @@ async fn send(
     };
     let reply = tokio::time::timeout(patience, answer).await.ok().with_context(|| {
         format!(
-            "no instance answered for {asset:?}: check the name, and that its service is running. \
+            "no instance answered for {asset:?}: check the full name, as the page shows it, and that its service is running. \
              One that is away or behind still carries the command out if it gets it within 5 minutes"
         )
     })??;

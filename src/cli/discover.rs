@@ -11,7 +11,7 @@ use humantime_serde::re::humantime::{format_duration, parse_duration};
 use super::Global;
 use crate::config::{Broker, Flags};
 use crate::ingest::file::{Capture, CaptureWriter, FileOptions};
-use crate::ingest::{Ingest, Message};
+use crate::ingest::{Ingest, Message, topic};
 use crate::mqtt::Client;
 use crate::offline::discover::Discovery;
 use crate::service::now;
@@ -22,7 +22,9 @@ use crate::service::now;
 Examples:
   isowatch discover --broker mqtt://plant:1883
   isowatch discover --broker mqtt://plant:1883 --for 10m --save capture.jsonl --draft isowatch.toml
-  isowatch discover capture.jsonl --config isowatch.toml     try settings on what was saved")]
+  isowatch discover capture.jsonl --config isowatch.toml     try settings on what was saved
+
+To log in to the broker, set ISOWATCH_BROKER_USERNAME and ISOWATCH_BROKER_PASSWORD.")]
 pub struct Args {
     /// A capture to look at, in place of a broker
     #[arg(conflicts_with_all = ["topic", "duration", "save"])]
@@ -55,6 +57,10 @@ pub fn run(args: Args, global: &Global) -> anyhow::Result<()> {
     let mut discovery = Discovery::new(ingest);
     let mut heard = Ok(());
     if let Some(path) = &args.capture {
+        ensure!(
+            path.exists() || !path.to_string_lossy().contains(':'),
+            "there is no such capture: a broker's address goes after --broker"
+        );
         let mut capture = Capture::open(path, &FileOptions::default())?;
         while let Some(line) = capture.next_message()? {
             match line {
@@ -72,6 +78,12 @@ pub fn run(args: Args, global: &Global) -> anyhow::Result<()> {
         create(path)?.write_all(draft.as_bytes())?;
     }
     write!(io::stdout().lock(), "{discovery}")?;
+    if args.capture.is_none() && discovery.is_empty() {
+        topic::advice(&settings.broker.topics).for_each(|advice| tracing::warn!("{advice}"));
+    }
+    if let Some(path) = &args.draft {
+        tracing::info!("to use the draft: isowatch run --config {}", path.display());
+    }
     heard
 }
 

@@ -28,6 +28,9 @@ pub fn run(args: Args, global: &Global) -> anyhow::Result<()> {
     let mut records = Record::read_all(&settings.state.dir)?;
     records
         .retain(|record| args.asset.is_none() || record.asset.as_deref() == args.asset.as_deref());
+    if let (Some(asset), true) = (&args.asset, records.is_empty()) {
+        tracing::warn!("the history has nothing on {asset:?}: is that the asset's full name?");
+    }
     let mut csv = CsvWriter::new(io::stdout().lock());
     csv.text_row(["time", "asset", "event", "kind", "detail"])?;
     for Record { time, asset, event, kind, detail, .. } in records {

@@ -20,7 +20,7 @@ mod simulate;
 mod workbench;
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
@@ -106,6 +106,9 @@ struct Global {
 impl Global {
     /// The checked settings: defaults, then the file, the variables, `--set` and a command's `flags`.
     fn settings(&self, flags: Flags) -> Result<Settings, config::Error> {
+        if self.config.is_none() && Path::new("isowatch.toml").exists() {
+            tracing::warn!("isowatch.toml is not read unless you add `--config isowatch.toml`");
+        }
         let of_flags = flag_variables(&Cli::command());
         let variables = std::env::vars_os()
             .filter_map(|(name, value)| Some((name.into_string().ok()?, value)))

@@ -1,8 +1,14 @@
 //! `isowatch run`.
 
+use std::time::Duration;
+
 use super::Global;
 use crate::config::Flags;
-use crate::service::Service;
+use crate::ingest::topic;
+use crate::service::{Handle, Service};
+
+/// Most plants have sent something by then, and whoever started the service is still watching.
+const FIRST_READING: Duration = Duration::from_secs(10);
 
 /// Watch the machines on an MQTT broker, or on a broker of its own
 #[derive(clap::Args)]
@@ -10,7 +16,9 @@ use crate::service::Service;
 Examples:
   isowatch run                                   start a broker on 127.0.0.1:1883 and watch it
   isowatch run --broker mqtt://plant:1883 --topic 'plant/#'
-  isowatch run --config isowatch.toml --state /var/lib/isowatch")]
+  isowatch run --config isowatch.toml --state /var/lib/isowatch
+
+To log in to the broker, set ISOWATCH_BROKER_USERNAME and ISOWATCH_BROKER_PASSWORD.")]
 pub struct Args {
     /// The broker: mqtt://, mqtts://, ws:// or wss://HOST:PORT [default: its own, on loopback]
     #[arg(long, value_name = "URL")]
@@ -41,9 +49,29 @@ pub fn run(args: Args, global: &Global) -> anyhow::Result<()> {
         .set("detection.warmup", args.warmup)
         .set("output.scores", args.publish_scores.then_some(true));
     let settings = global.settings(flags)?;
+    let has_own_broker = settings.broker.url.is_none();
     tokio::runtime::Runtime::new()?.block_on(async {
         let service = Service::start(settings).await?;
         tracing::info!("the page and /metrics are at http://{}", service.http_address());
+        if has_own_broker {
+            let address = service.broker().address();
+            tracing::info!("with no --broker, isowatch runs its own: publish to {address}");
+        } else {
+            tokio::spawn(warn_if_nothing_comes(service.handle().clone()));
+        }
         Ok(service.run_until_signal().await?)
     })
+}
+
+/// A broker accepts a filter that matches nothing, so a slip in one would pass in silence.
+async fn warn_if_nothing_comes(handle: Handle) {
+    tokio::time::sleep(FIRST_READING).await;
+    if handle.ready().is_ok() && handle.summaries().await.is_ok_and(|assets| assets.is_empty()) {
+        let filters = &handle.settings().broker.topics;
+        tracing::warn!(
+            "no reading yet on {}: `isowatch discover` shows what the broker carries",
+            filters.join(", ")
+        );
+        topic::advice(filters).for_each(|advice| tracing::warn!("{advice}"));
+    }
 }

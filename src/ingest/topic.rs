@@ -35,6 +35,23 @@ pub fn check_filter(filter: &str) -> Result<(), String> {
     Ok(())
 }
 
+/// For when `filters` bring nothing: a sentence on each that looks like a slip.
+pub fn advice(filters: &[String]) -> impl Iterator<Item = String> {
+    filters.iter().filter_map(|filter| {
+        if filter.contains('*') {
+            Some(
+                "`*` is no wildcard in MQTT: `+` stands for one level, and `#` for the rest."
+                    .into(),
+            )
+        } else if filter.contains(['+', '#']) {
+            None
+        } else {
+            let stem = filter.trim_end_matches('/');
+            Some(format!("`{filter}` is that one topic alone: `{stem}/#` takes all under it."))
+        }
+    })
+}
+
 /// A topic filter with named levels, such as `plant/{asset}/{tag...}`.
 #[derive(Debug, Clone)]
 pub(super) struct Pattern {

@@ -118,6 +118,11 @@ impl Discovery {
         self.rejected.entry(Rejection::TooLarge).or_default().add(topic);
     }
 
+    /// Whether no message has come.
+    pub fn is_empty(&self) -> bool {
+        self.messages == 0
+    }
+
     /// Ends the readings that are unfinished.
     pub fn finish(&mut self) {
         self.ingest.flush(&mut |reading| self.found.add(reading));

@@ -145,3 +145,24 @@ fn discover_reports_saves_and_drafts() {
     desk.run("check-config d.toml");
     assert!(desk.refusal(&arguments).contains("exists already"));
 }
+
+#[test]
+fn a_filter_that_matches_nothing_is_explained() {
+    let (_service, port) = crate::support::Service::embedded(&[]);
+    let (desk, place) = (Desk::new(), format!("--broker 127.0.0.1:{port} --topic plant"));
+    let run = Process::spawn(&mut desk.command(&format!("run {place} --listen 127.0.0.1:0")));
+    let discover = format!("discover {place} --topic site/* --for 100ms");
+    let discover = Process::spawn(&mut desk.command(&discover));
+    discover.await_log("`*` is no wildcard");
+    run.await_log("`plant/#` takes all under it");
+}
+
+#[test]
+fn settings_that_are_not_read_are_pointed_out() {
+    let desk = Desk::new();
+    desk.write("isowatch.toml", "");
+    let log = |arguments| desk.command(arguments).output().unwrap().stderr;
+    assert!(String::from_utf8(log("check-config")).unwrap().contains("--config isowatch.toml"));
+    assert!(log("check-config isowatch.toml").is_empty());
+    assert!(desk.refusal("discover mqtt://127.0.0.1:1").contains("--broker"));
+}

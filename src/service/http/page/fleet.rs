@@ -6,6 +6,7 @@ use maud::{Markup, html};
 
 use super::{Viewer, asset_link, badges, escape, notice, pager};
 use crate::engine::{Engine, Summary};
+use crate::ingest::topic;
 use crate::plot::{Timeline, Trace, parts, text};
 use crate::service::http::Failure;
 use crate::service::http::view::{Counts, Fleet, FleetQuery, Messages};
@@ -52,7 +53,7 @@ pub async fn page(
             }
             div #rows data-live {
                 @if fleet.matching == 0 { p.quiet { "No asset's name matches." } }
-                @else { div.row.head.quiet { span { "State" } span { "Asset" } span { "Now" } span { "Recent scores" } } }
+                @else { div.row.head.quiet { span { "State" } span { "Asset" } span { "Now" } span { "Forest score" } } }
                 @for (asset, scores) in fleet.assets.iter().zip(&scores) { (row(&viewer, asset, scores)) }
                 @let link = format!("?search={}&limit={}&offset=", escape(&query.search), query.limit);
                 (pager(&link, query.offset, query.limit, fleet.matching))
@@ -127,6 +128,7 @@ fn first_steps(viewer: &Viewer, messages: &Messages) -> Markup {
                     @for filter in &broker.topics { code { (filter) } " " }
                     "and lists each machine here as soon as it sends a reading."
                 }
+                @if unread == 0 { @for advice in topic::advice(&broker.topics) { p { b { (advice) } } } }
                 @if unread > 0 { p { b { (text::counted(unread, "message")) " arrived, with no reading in any. " } a href="messages" { "See why" } } }
                 h2 { "Send a reading" }
                 pre { (crate::mqtt::publish_example(broker, &example_topic(&broker.topics), r#"{"temperature": 61.2, "vibration": 2.4}"#)) }
