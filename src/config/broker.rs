@@ -92,7 +92,7 @@ impl Broker {
     }
 
     /// Checks every setting's range.
-    pub fn validate(&self) -> Result<(), InvalidSetting> {
+    pub(super) fn validate(&self) -> Result<(), InvalidSetting> {
         require(
             self.topics.iter().all(|filter| crate::ingest::topic::check_filter(filter).is_ok()),
             "topics",

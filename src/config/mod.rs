@@ -12,6 +12,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use config::ValueKind;
 use serde::Deserialize;
 
 use crate::engine::{Detection, InvalidSetting};
@@ -79,6 +80,10 @@ impl Settings {
         let file = file.map(sources::read_file).transpose()?.unwrap_or_default();
         let later = Flags::from_variables(variables)?.then(flags.clone());
         let mut tables = sources::layer(file, &later)?;
+        // The crate's own message would quote the address, which may hold a password.
+        if tables.get("broker").is_some_and(|value| matches!(value.kind, ValueKind::String(_))) {
+            return Err(Error::Invalid("`broker` is a table: set `broker.url`".to_owned()));
+        }
         overrides::inherit(&mut tables, &flags)?;
         let settings: Self = config::Value::from(tables).try_deserialize().map_err(|error| {
             // The crate leaves out the dot after an index, as in `override[0]detection`.

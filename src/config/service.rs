@@ -16,7 +16,7 @@ pub(super) fn require(
 }
 
 /// Checks an instance's id, which becomes part of a topic and of the MQTT client id.
-pub fn validate_instance(id: &str) -> Result<(), InvalidSetting> {
+pub(super) fn validate_instance(id: &str) -> Result<(), InvalidSetting> {
     let plain = id.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
     require(
         plain && (1..=64).contains(&id.len()),
@@ -43,7 +43,7 @@ impl Default for Output {
 
 impl Output {
     /// Checks every setting's range.
-    pub fn validate(&self) -> Result<(), InvalidSetting> {
+    pub(super) fn validate(&self) -> Result<(), InvalidSetting> {
         let prefix = &self.prefix;
         let plain = !prefix.contains(|c: char| c.is_control() || "+#$".contains(c));
         require(
@@ -74,7 +74,7 @@ impl Default for State {
 
 impl State {
     /// Checks every setting's range.
-    pub fn validate(&self) -> Result<(), InvalidSetting> {
+    pub(super) fn validate(&self) -> Result<(), InvalidSetting> {
         require(self.save_every.as_secs() >= 1, "save_every", "must be at least 1s")
     }
 }
@@ -117,7 +117,7 @@ impl Limits {
     }
 
     /// Checks every setting's range.
-    pub fn validate(&self) -> Result<(), InvalidSetting> {
+    pub(super) fn validate(&self) -> Result<(), InvalidSetting> {
         require(self.assets >= 1, "assets", "must be at least 1")?;
         require(self.tags >= 1, "tags", "must be at least 1")
     }

@@ -41,8 +41,13 @@ impl Flags {
     /// Reads assignments such as `detection.warmup=500`.
     pub fn parse(assignments: &[String]) -> Result<Self, Error> {
         let parse = |assignment: &String| match assignment.split_once('=') {
-            Some((key, text)) => Ok((key.trim().to_owned(), from_text("--set", text.trim()))),
-            None => Err(Error::Invalid(format!("--set takes KEY=VALUE, not `{assignment}`"))),
+            Some((key, text)) => Ok(from_text("--set", key.trim().to_owned(), text.trim())),
+            None => {
+                // What follows the key may be a password.
+                let ends_key = |c: char| !c.is_alphanumeric() && !"._-".contains(c);
+                let key = assignment.split(ends_key).next().unwrap_or_default();
+                Err(Error::Invalid(format!("--set takes KEY=VALUE, but no `=` follows `{key}`")))
+            }
         };
         assignments.iter().map(parse).collect::<Result<_, _>>().map(Self)
     }
@@ -76,7 +81,7 @@ impl Flags {
                     ))));
                 }
             };
-            Some(Ok((key, from_text(&name, &text))))
+            Some(Ok(from_text(&name, key, &text)))
         };
         variables.into_iter().filter_map(setting).collect::<Result<_, _>>().map(Self)
     }
@@ -89,15 +94,15 @@ fn is_service_link(key: &str, text: &str) -> bool {
         || (key.contains("port") && (key.contains("_tcp") || text.starts_with("tcp://")))
 }
 
-/// A list where the text is one in TOML, else the text itself.
-fn from_text(origin: &str, text: &str) -> Value {
+/// `key` with its value: a list where the text is one in TOML, else the text itself. A secret is
+/// always text.
+fn from_text(origin: &str, key: String, text: &str) -> (String, Value) {
     let origin = origin.to_owned();
-    text.starts_with('[')
-        .then(|| {
-            FileFormat::Toml.parse(Some(&origin), &format!("list = {text}")).ok()?.remove("list")
-        })
-        .flatten()
-        .unwrap_or_else(|| Value::new(Some(&origin), text))
+    let secret = ["broker.password", "http.token"].contains(&&*key);
+    let list = (text.starts_with('[') && !secret).then(|| {
+        FileFormat::Toml.parse(Some(&origin), &format!("list = {text}")).ok()?.remove("list")
+    });
+    (key, list.flatten().unwrap_or_else(|| Value::new(Some(&origin), text)))
 }
 
 /// Lays `flags` over `tables`.

@@ -103,6 +103,24 @@ fn a_mistyped_variable_is_refused_but_those_of_kubernetes_are_not() {
 }
 
 #[test]
+fn a_misplaced_password_is_not_repeated() {
+    let set = |assignment| failure_of(isowatch().args(["check-config", "--set", assignment]));
+    for (error, cure) in [
+        (failure_of(&mut check("broker = 'mqtt://me:hunter2@host'").1), "`broker.url`"),
+        (set("broker=mqtt://me:hunter2@host"), "`broker.url`"),
+        (set("broker.password:hunter2"), "follows `broker.password`"),
+    ] {
+        assert!(error.contains(cure) && !error.contains("hunter2"), "{error}");
+    }
+}
+
+#[test]
+fn a_password_may_look_like_a_list() {
+    let login = [("ISOWATCH_BROKER_USERNAME", "me"), ("ISOWATCH_BROKER_PASSWORD", "[42]#hunter2")];
+    assert_eq!(stdout_of(isowatch().arg("check-config").envs(login)), "The settings are valid.\n");
+}
+
+#[test]
 fn a_file_reads_the_same_however_windows_saves_it() {
     let text = "\u{feff}# °C\r\n[detection]\r\nwarmup = 123\r\n";
     let utf16 = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
