@@ -168,6 +168,9 @@ fn create(dir: &Path) -> Result<(), Error> {
             fs::rename(&draft, dir.join(IDENTITY))?;
         }
         File::create(&draft)?;
+        // A folder that the user made may be open to others.
+        #[cfg(unix)]
+        fs::set_permissions(&draft, std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
         let database = builder().create(&draft)?;
         tables::create(&database)?;
         database.close()?;

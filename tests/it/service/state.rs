@@ -140,3 +140,14 @@ fn a_second_process_on_the_folder_is_refused() {
     let service = idle_service();
     assert!(failure_of(isowatch().args(service.command.get_args())).contains("in use by another"));
 }
+
+#[test]
+#[cfg(unix)]
+fn only_its_owner_can_read_the_store_even_in_an_open_folder() {
+    use std::os::unix::fs::PermissionsExt;
+    let folder = tempfile::tempdir().unwrap();
+    fs::set_permissions(&folder, PermissionsExt::from_mode(0o755)).unwrap();
+    isowatch::state::Store::open(&folder).unwrap();
+    let permissions = fs::metadata(folder.path().join("state.redb")).unwrap().permissions();
+    assert_eq!(permissions.mode() & 0o777, 0o600);
+}
