@@ -133,6 +133,20 @@ tests:
             exp_annotations:
               summary: a is 2m 0s behind. The broker drops readings once its queue is full.
 
+  - name: a dropped output fires for a while
+    interval: 1m
+    input_series:
+      - { series: 'isowatch_outputs_dropped_total{instance="a",reason="refused"}', values: 0x4 1x30 }
+      - { series: 'isowatch_outputs_dropped_total{instance="a",reason="overflow"}', values: 0x35 }
+    alert_rule_test:
+      - alertname: IsowatchOutputsDropped
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: a, reason: refused }
+            exp_annotations:
+              summary: Outputs of a did not reach the broker (refused). Its log names the cause.
+      - { alertname: IsowatchOutputsDropped, eval_time: 30m, exp_alerts: [] }
+
   - name: a full disk
     interval: 1m
     input_series:

@@ -68,6 +68,12 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} is {{ $value | humanizeDuration }} behind. The broker drops readings once its queue is full."
 
+      - alert: IsowatchOutputsDropped
+        expr: increase(isowatch_outputs_dropped_total[15m]) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "Outputs of {{ $labels.instance }} did not reach the broker ({{ $labels.reason }}). Its log names the cause."
+
       - alert: IsowatchNotSaving
         expr: isowatch_state_writable == 0
         for: 5m
