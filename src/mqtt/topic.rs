@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
+use crate::ingest::topic::matches;
+
 /// Slashes of a name that stay topic levels. Mosquitto hangs up on a topic of over 200 levels.
 const MOST_LEVELS: usize = 64;
 
@@ -36,20 +38,9 @@ pub fn unescape(text: &str) -> Cow<'_, str> {
 }
 
 /// Whether every topic that matches the filter `narrow` also matches the filter `wide`.
-pub fn covers(wide: &str, narrow: &str) -> bool {
-    if narrow.starts_with('$') && wide.starts_with(['+', '#']) {
-        return false;
-    }
-    let mut levels = narrow.split('/');
-    for wanted in wide.split('/') {
-        if wanted == "#" {
-            return true;
-        }
-        if !levels.next().is_some_and(|level| level == wanted || (wanted == "+" && level != "#")) {
-            return false;
-        }
-    }
-    levels.next().is_none()
+fn covers(wide: &str, narrow: &str) -> bool {
+    // Read as a topic, a last `#` would pass for the one level that a `+` takes.
+    matches(wide, narrow) && !wide.split('/').zip(narrow.split('/')).any(|pair| pair == ("+", "#"))
 }
 
 /// The filters that no other covers. A broker may deliver once for each filter that matches.

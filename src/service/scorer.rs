@@ -4,7 +4,7 @@
 use serde_json::Value;
 
 use super::board::Board;
-use super::commands::{self, Recent, Reply, Request};
+use super::commands::{Recent, Reply, Request};
 use super::keeper::Keeper;
 use super::outputs::Outputs;
 use super::problems::Problems;
@@ -103,15 +103,11 @@ impl Scorer {
             self.recent.admit(asset, &request, now, &mut self.keeper)?;
             Ok((command, request.by))
         });
-        let result: Result<(), commands::Refusal> = match admitted {
-            Ok((command, by)) => Ok(self.handle_command(asset, command, by.as_deref(), now)),
-            Err(refusal) => {
-                // These stay out of the history, which a retained command would otherwise fill.
-                self.telemetry.command_refused(asset, &refusal);
-                Err(refusal)
-            }
-        }
-        .and_then(|result| Ok(result?));
+        // These refusals stay out of the history, which a retained command would otherwise fill.
+        let admitted = admitted.inspect_err(|why| self.telemetry.command_refused(asset, why));
+        let result = admitted.and_then(|(command, by)| {
+            Ok(self.handle_command(asset, command, by.as_deref(), now)?)
+        });
         let reply = Reply {
             asset: asset.into(),
             id,
