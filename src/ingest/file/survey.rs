@@ -160,6 +160,8 @@ impl Survey {
             let open = |column: &Profile| {
                 column.named && column.filled() == 0
                     || column.ambiguous.is_some() && !mark_known
+                    // After whole numbers alone, `1.234` between semicolons could be either.
+                    || column.numbers > 0 && dialect.delimiter == b';' && !mark_known
                     || options.date_order.is_none() && column.time.is_order_open()
             };
             (0..columns.len()).filter(|&at| open(&columns[at])).collect()

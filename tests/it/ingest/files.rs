@@ -234,3 +234,9 @@ fn a_table_read_in_pieces_keeps_its_rows_and_categories_in_order() {
     }
     assert!(x[20_000].is_nan() && kinds.codes[20_000].is_none());
 }
+
+#[test]
+fn a_long_stop_at_the_start_does_not_settle_the_decimal_mark() {
+    let saved = format!("flow;speed\n{}2,5;1.450\n", "0;0\n".repeat(3000));
+    assert!(readings(&saved)[3000].ends_with("flow=2.5 speed=1450"));
+}

@@ -68,12 +68,17 @@ fn facts(viewer: &Viewer, asset: &Summary) -> Markup {
         Some(("readings", text::count(asset.readings))),
         Some(("tags", text::count(asset.tags))),
         asset.learning.map(|share| ("learned", format!("{:.0}%", share * 100.0))),
-        asset.model.map(|_| ("severity (flagged above 1)", format!("{:.1}", asset.severity))),
+        asset.model.map(|_| ("severity (flagged above 1)", severity(asset.severity))),
         asset.model.map(|model| ("score drift", format!("{:.3}", model.score_drift))),
         asset.model.map(|model| ("model age", text::span(model.age_seconds))),
         asset.alarms.shelved_until.map(|until| ("shelved until", viewer.time(until))),
     ];
     parts::facts(facts.into_iter().flatten())
+}
+
+fn severity(multiple: f32) -> String {
+    // A tag that never varied has next to no limit, so its multiples say nothing.
+    if multiple > 100.0 { "over 100".to_owned() } else { format!("{multiple:.1}") }
 }
 
 fn alarm_card(viewer: &Viewer, alarm: &Alarm) -> Markup {
