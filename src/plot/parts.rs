@@ -67,7 +67,7 @@ pub fn figure(title: &str, remark: impl Render, chart: impl Render) -> Markup {
 pub fn score_figure(chart: impl Render) -> Markup {
     figure(
         "Forest score",
-        "one check of several: most alarms come from the others, and a brief peak raises none",
+        "higher is stranger, but a brief peak raises no alarm, and most come from other evidence",
         chart,
     )
 }
@@ -134,6 +134,12 @@ fn in_words(kind: &Evidence) -> Option<String> {
         "forest" => "the forest's score",
         "limit" => "a hard limit",
         "baseline" => "distance from the baseline",
+        "time_of_day" => "unusual for the time of day",
+        "detector" => "an added detector",
+        "frozen" => "one value repeated",
+        "missing" => "a tag that has stopped arriving",
+        "impossible" => "an error code in place of a measurement",
+        "silent" => "no readings",
         other => other,
     };
     Some(words.replace('_', " "))
