@@ -62,7 +62,8 @@ pub struct Explanation {
 pub struct Contribution {
     /// The tag's name.
     pub tag: Name,
-    /// Its value, or for a counter its rate per second; `None` if missing.
+    /// Its value, or its running mean if that is what is out of range; `None` if missing. For a
+    /// counter it is a rate per second.
     pub value: Option<f64>,
     /// The lowest and highest value expected.
     pub expected: Option<[f64; 2]>,

@@ -125,8 +125,12 @@ impl Engine {
 
     fn look_for_silence(&mut self, now: Time) {
         let quiet = |asset: &Asset| now.seconds_since(asset.silence.quiet_since());
-        let due = |asset: &Asset| {
-            asset.silence.presence == Presence::Sending && quiet(asset) > asset.patience()
+        // Once an outage has stopped changing, those left in it may be too few to be one.
+        let settled = now.seconds_since(self.outage.time);
+        let due = |asset: &Asset| match asset.silence.presence {
+            Presence::Sending => quiet(asset) > asset.patience(),
+            Presence::InOutage => self.outage.assets.len() < OUTAGE && settled > asset.patience(),
+            Presence::Silent | Presence::Excused => false,
         };
         if !self.assets.values().any(|asset| due(asset)) {
             return;

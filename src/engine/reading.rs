@@ -47,7 +47,8 @@ impl<'a> Reading<'a> {
 pub struct Verdict {
     /// The isolation forest's score from 0 to 1, higher for stranger; `None` while learning.
     pub score: Option<f32>,
-    /// The strongest evidence as a multiple of its limit: above 1 is an anomaly. 0 while learning.
+    /// The strongest evidence as a multiple of its limit: above 1 is an anomaly, and 100 is the
+    /// most. 0 while learning.
     pub severity: f32,
     /// Whether this reading is flagged.
     pub anomaly: bool,

@@ -37,7 +37,7 @@ pub struct ModelStatus {
     pub score_median: f32,
     /// The 95th percentile of recent scores.
     pub score_p95: f32,
-    /// The score above which the forest flags a reading.
+    /// The limit of the score's running mean, or the fixed threshold where settings give one.
     pub threshold: f32,
     /// The distance between recent scores and those of the model's training data, in units of
     /// score: near 0 on a steady machine.

@@ -40,6 +40,15 @@ struct Creep {
 }
 
 impl Creep {
+    /// For a tag that has no baseline yet.
+    const OPEN: Self =
+        Self { deviation: 0.0, range: [f32::NEG_INFINITY, f32::INFINITY], furthest: None };
+
+    fn pin(model: &Model, tag: usize) -> Self {
+        let [low, high] = model.limits.gauge(1 + tag).range(MODE);
+        Self { range: [low.min(0.0) - MARGIN, high.max(0.0) + MARGIN], ..Self::OPEN }
+    }
+
     fn severity(&self) -> f32 {
         (self.deviation / self.range[0]).max(self.deviation / self.range[1])
     }
@@ -75,31 +84,20 @@ pub struct Baseline {
     creeps: Vec<Creep>,
     /// The tag that has crept away, if one has.
     pub cause: Option<usize>,
-    pub age: Lapse,
+    /// How long some tag has had no baseline.
+    incomplete: Lapse,
 }
 
 impl Baseline {
     pub fn pin(model: &Model) -> Self {
         let modes = model.context.modes.clone();
-        let creep = |tag: usize| {
-            let [low, high] = model.limits.gauge(1 + tag).range(MODE);
-            Creep {
-                deviation: 0.0,
-                range: [low.min(0.0) - MARGIN, high.max(0.0) + MARGIN],
-                furthest: None,
-            }
-        };
-        Self {
-            creeps: (0..modes.tags()).map(creep).collect(),
-            modes,
-            cause: None,
-            age: Lapse::default(),
-        }
+        let creeps = (0..modes.tags()).map(|tag| Creep::pin(model, tag)).collect();
+        Self { creeps, modes, cause: None, incomplete: Lapse::default() }
     }
 
     /// Takes in a reading that raised no process alarm.
     pub fn follow(&mut self, values: &[f32], tags: &[Tag], seconds: f32, interval: f64) {
-        self.age.add(seconds);
+        self.incomplete.add(seconds);
         let mode = self.modes.nearest(values);
         let weight = 1.0 / SMOOTHING.0.max(SMOOTHING.1 / interval as f32);
         let (mut worst, mut leader) = (0.0, 0);
@@ -159,12 +157,25 @@ impl Baseline {
         }
     }
 
-    /// Whether some tags had no limits when the baseline was pinned.
-    pub fn is_partial(&self, model: &Model) -> bool {
-        let gained = |tag: usize| {
-            let pinned = self.creeps.get(tag).is_some_and(|creep| creep.range[1].is_finite());
-            !pinned && model.limits.gauge(1 + tag).range(MODE)[1].is_finite()
-        };
-        (0..model.context.modes.tags()).any(gained)
+    /// Drops the baseline of a tag whose values have changed their meaning.
+    pub fn forget(&mut self, tag: usize) {
+        self.modes.forget(tag);
+        self.creeps.get_mut(tag).into_iter().for_each(|creep| *creep = Creep::OPEN);
+    }
+
+    /// Pins the tags that have no baseline, once they have been known for long enough.
+    pub fn complete(&mut self, model: &Model) {
+        let is_open =
+            |tag: &usize| self.creeps.get(*tag).is_none_or(|creep| creep.range[1].is_infinite());
+        let open: Vec<_> = (0..model.context.modes.tags()).filter(is_open).collect();
+        if !open.is_empty() && !self.incomplete.reaches(PIN_AFTER.0, PIN_AFTER.1) {
+            return;
+        }
+        self.incomplete = Lapse::default();
+        self.creeps.resize(model.context.modes.tags(), Creep::OPEN);
+        for tag in open {
+            self.modes.graft(&model.context.modes, tag);
+            self.creeps[tag] = Creep::pin(model, tag);
+        }
     }
 }

@@ -7,6 +7,8 @@ use crate::engine::Time;
 pub const HOUR: f64 = 3_600.0;
 pub const DAY: f64 = 24.0 * HOUR;
 
+/// A pause of this many usual intervals is a gap.
+pub const GAP: f64 = 20.0;
 /// This many late readings in a row, in order among themselves, mean that the clock was set back.
 const SET_BACK: u32 = 5;
 /// A reading that repeats in time and values more often than this comes from a stuck device.
@@ -39,6 +41,8 @@ pub struct Clock {
     pub newest: Time,
     /// The usual seconds between readings.
     interval: f64,
+    /// The seconds before the latest reading.
+    previous: f64,
     /// The newest time before the latest jump forward.
     before_jump: Option<Time>,
     /// How many late readings have come in a row, and the last one's time.
@@ -73,7 +77,7 @@ impl Clock {
             (seconds, self.before_jump) = (self.interval, None);
         } else {
             self.repeats = 0;
-            let longest = HOUR.max(20.0 * self.interval);
+            let longest = HOUR.max(GAP * self.interval);
             if seconds > longest {
                 (seconds, self.before_jump) = (longest, Some(self.newest));
             } else {
@@ -81,7 +85,11 @@ impl Clock {
             }
         }
         if self.age.readings > 0 {
-            self.interval += (seconds - self.interval) / self.age.readings.min(256) as f64;
+            // A gap in a steady flow says nothing of the rate. Between batches, it is the rate.
+            let steady = self.previous > 0.1 * self.interval;
+            let counted = if steady { seconds.min(GAP * self.interval) } else { seconds };
+            self.interval += (counted - self.interval) / self.age.readings.min(256) as f64;
+            self.previous = seconds;
         }
         (self.newest, self.late.0) = (time, 0);
         self.age.add(seconds as f32);

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::clock::Lapse;
 use super::episode::{CALM, Episode, Signature};
-use crate::engine::model::lane::{Lane, WIDTH};
+use crate::engine::model::lane::{Lane, RELATION, WIDTH, strongest};
 use crate::engine::model::views::Views;
 use crate::engine::model::{Memory, Model, Moment};
 
@@ -22,6 +22,8 @@ pub struct Departure {
     /// The highest severity of each channel while the fault raised its alarms. Only those that
     /// were beyond their limits must come back: the others may move on meanwhile.
     worst: Vec<Lane>,
+    /// A reading from the fault, which tells the mode that it struck.
+    place: Vec<f32>,
     calm: Lapse,
     pub signature: Signature,
     /// Whether an operator has called it a fault.
@@ -31,7 +33,16 @@ pub struct Departure {
 impl Departure {
     pub fn new(model: Arc<Model>, memory: Memory, views: Views, episode: &Episode) -> Self {
         let (worst, signature) = (episode.worst.clone(), episode.signature.clone());
-        Self { model, memory, views, worst, calm: Lapse::default(), signature, confirmed: false }
+        Self {
+            model,
+            memory,
+            views,
+            worst,
+            place: episode.place.clone(),
+            calm: Lapse::default(),
+            signature,
+            confirmed: false,
+        }
     }
 
     /// Adds a further lasting fault.
@@ -44,9 +55,15 @@ impl Departure {
     /// Takes in a reading, and says whether the machine has returned.
     pub fn follow(&mut self, moment: &Moment) -> bool {
         self.model.view(&mut self.views, moment, &self.memory, &self.model.limits);
-        if (0..self.worst.len()).all(|lane| self.severity(lane) < CALM) {
+        let watched = || (0..self.worst.len()).filter(|&lane| strongest(&self.worst[lane]) > 1.0);
+        let is_calm = |lane: usize| {
+            (lane == 0 || !moment.values[lane - 1].is_nan()) && self.severity(lane) < CALM
+        };
+        // A stopped machine, or a dead sensor, says nothing of the fault.
+        let in_view = self.model.context.modes.agree(&self.place, moment.values);
+        if in_view && watched().next().is_some() && watched().all(is_calm) {
             self.calm.add(moment.seconds);
-        } else {
+        } else if in_view && watched().any(|lane| self.severity(lane) >= CALM) {
             self.calm = Lapse::default();
         }
         self.calm.reaches(RETURNED.0, RETURNED.1)
@@ -64,9 +81,11 @@ impl Departure {
             .fold(0.0, |most, (severity, _)| severity.max(most))
     }
 
-    /// Stops watching a tag whose values have changed their meaning.
+    /// Stops watching a tag whose values have changed their meaning. If that leaves nothing to
+    /// watch, only an operator can end the departure.
     pub fn forget(&mut self, tag: usize) {
         self.memory.forget(tag);
+        self.worst.iter_mut().for_each(|lane| lane[RELATION] = 0.0);
         for lane in [0, 1 + tag] {
             self.worst.get_mut(lane).into_iter().for_each(|worst| *worst = [0.0; WIDTH]);
         }

@@ -56,6 +56,8 @@ pub struct Episode {
     /// Each channel's highest severity.
     pub worst: Vec<Lane>,
     pub signature: Signature,
+    /// The values of a flagged reading well into it, which tell the mode that it struck.
+    pub place: Vec<f32>,
     /// The tags that have been the cause, the present one last.
     causes: Vec<usize>,
     /// Whether no tag has yet crossed a limit of its own.
@@ -78,6 +80,7 @@ impl Episode {
             extremes: Vec::new(),
             worst: Vec::new(),
             signature: Signature::default(),
+            place: Vec::new(),
             causes: Vec::new(),
             vague: true,
             fault: None,
@@ -101,6 +104,9 @@ impl Episode {
             self.calm.add(moment.seconds);
         } else {
             self.longest_lull = self.longest_lull.max(std::mem::take(&mut self.calm).readings);
+        }
+        if judgement.severity > 1.0 && self.length.readings.is_power_of_two() {
+            self.place = moment.values.into();
         }
         let lanes = self.free.lanes.len();
         self.extremes.resize(lanes, Extremes::NONE);

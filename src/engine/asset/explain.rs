@@ -62,11 +62,10 @@ impl Case<'_> {
         leading.sort_by(|&a, &b| weights[b].total_cmp(&weights[a]));
         leading.insert(0, cause);
         let total = leading.iter().map(|&tag| weights[tag]).sum::<f32>().max(f32::MIN_POSITIVE);
-        let contribution = |&tag: &usize| Contribution {
-            tag: self.tags[tag].name.clone(),
-            value: self.value(tag),
-            expected: self.compare(tag, self.view(tag)).map(|(_, range)| range),
-            share: weights[tag] / total,
+        let contribution = |&tag: &usize| {
+            let (shown, expected) = self.compare(tag, self.view(tag)).unzip();
+            let (value, share) = (shown.or(self.value(tag)), weights[tag] / total);
+            Contribution { tag: self.tags[tag].name.clone(), value, expected, share }
         };
         Explanation {
             summary: self.sentence(cause),
@@ -114,7 +113,8 @@ impl Case<'_> {
         // A mean is only just beyond its limit when it is flagged, so the limit would say little.
         let range = if view == STEP { gauge.range(view) } else { gauge.usual(view) };
         let range = self.tags[tag].unconvert_range(range.map(value));
-        Some((self.tags[tag].unconvert(value(lane[view])), range))
+        let shown = value(lane[view]);
+        Some((tidy(self.tags[tag].unconvert(shown), shown), range))
     }
 
     fn sentence(&self, index: usize) -> String {

@@ -10,6 +10,7 @@ use super::clock::DAY;
 use super::episode::{CALM, Episode, Signature};
 use crate::engine::model::history::{Extremes, HORIZON};
 use crate::engine::model::lane::strongest;
+use crate::engine::model::modes::Modes;
 use crate::engine::{Feedback, Time};
 
 /// What happens on this many separate days is a habit.
@@ -44,16 +45,24 @@ pub struct Entry {
     day: u32,
     /// The lanes that came near their limits, and how far their channels went.
     reached: Vec<(usize, Extremes)>,
-    pub signature: Signature,
-    pub course: Course,
+    signature: Signature,
+    course: Course,
+    /// Until the machine has been healthy again in the mode that this struck: a reading from it, and
+    /// how many checks in a row have found the machine in that mode.
+    away: Option<(Vec<f32>, u8)>,
     /// Whether it resembled a confirmed fault.
     suspect: bool,
     pub opinion: Option<Opinion>,
 }
 
 impl Entry {
+    /// Whether nobody has judged it, and nothing says that it was a fault.
+    fn is_harmless(&self) -> bool {
+        self.opinion.is_none() && !self.suspect && self.away.is_none()
+    }
+
     fn is_open_question(&self) -> bool {
-        self.opinion.is_none() && self.course == Course::Passing && !self.suspect
+        self.is_harmless() && self.course == Course::Passing
     }
 }
 
@@ -78,19 +87,19 @@ impl Journal {
             }
             self.0.pop();
         }
-        self.0
-            .retain(|entry| entry.opinion.is_some() || f64::from(day - entry.day) * DAY <= HORIZON);
-        if self.0.len() >= 4 * MOST_JUDGED
-            || self.0.iter().filter(|entry| entry.opinion.is_some()).count() > MOST_JUDGED
-        {
-            self.0.remove(0);
-        }
         let involved = |lane: &usize| *lane == 0 || strongest(&episode.worst[*lane]) > CALM;
         let lanes = (0..episode.worst.len()).filter(involved);
         let reached = lanes.map(|lane| (lane, episode.extremes[lane])).collect();
         let opinion = episode.fault.clone().filter(|_| episode.confirmed).map(Opinion::Fault);
         let (signature, suspect) = (episode.signature.clone(), episode.fault.is_some());
-        self.0.push(Entry {
+        let away =
+            (!episode.is_brief() && course != Course::Lasting).then(|| (episode.place.clone(), 0));
+        self.0
+            .iter_mut()
+            .filter_map(|entry| entry.away.as_mut())
+            .for_each(|(_, checks)| *checks = 0);
+        self.add(Entry {
+            away,
             start: episode.start,
             end,
             day,
@@ -102,8 +111,51 @@ impl Journal {
         });
     }
 
+    /// Records an operator's opinion of an alarm that was no episode.
+    pub fn record_opinion(&mut self, start: Time, end: Time, age: f64, opinion: Opinion) {
+        self.add(Entry {
+            start,
+            end,
+            day: (age / DAY) as u32,
+            reached: Vec::new(),
+            signature: Signature::default(),
+            course: Course::Passing,
+            away: None,
+            suspect: false,
+            opinion: Some(opinion),
+        });
+    }
+
+    fn add(&mut self, new: Entry) {
+        let recent = |entry: &Entry| f64::from(new.day - entry.day) * DAY <= HORIZON;
+        self.0.retain(|entry| entry.opinion.is_some() || recent(entry));
+        let judged = self.0.iter().filter(|entry| entry.opinion.is_some()).count();
+        if self.0.len() >= 4 * MOST_JUDGED || judged > MOST_JUDGED {
+            let surplus = |entry: &Entry| entry.opinion.is_some() == (judged > MOST_JUDGED);
+            self.0.remove(self.0.iter().position(surplus).unwrap_or(0));
+        }
+        self.0.push(new);
+    }
+
+    /// Notes which mode a normal reading is in. Call it now and then.
+    ///
+    /// A fault on a machine that stops every night ends every night. It is no habit unless the
+    /// machine has also run well in between.
+    pub fn check_in(&mut self, modes: &Modes, values: &[f32]) {
+        for entry in &mut self.0 {
+            entry.away.take_if(|(place, checks)| {
+                *checks = if modes.agree(place, values) { *checks + 1 } else { 0 };
+                *checks >= 2
+            });
+        }
+    }
+
     pub fn latest(&mut self) -> Option<&mut Entry> {
         self.0.last_mut()
+    }
+
+    pub fn latest_lasting(&mut self) -> Option<&mut Entry> {
+        self.0.iter_mut().rfind(|entry| entry.course == Course::Lasting)
     }
 
     /// How far each channel may go, for all that history says.
@@ -156,7 +208,7 @@ impl Journal {
     /// stays may fall on one day, and with `any_kind` they need not be alike.
     pub fn is_revisit(&self, signature: &Signature, age: f64, any_kind: bool, young: bool) -> bool {
         let stays =
-            self.0.iter().filter(|entry| entry.course == Course::Stay && entry.opinion.is_none());
+            self.0.iter().filter(|entry| entry.course == Course::Stay && entry.is_harmless());
         let alike = stays.filter(|entry| any_kind || entry.signature.likeness(signature) >= ALIKE);
         let mut days: Vec<_> = alike.map(|entry| entry.day).chain([(age / DAY) as u32]).collect();
         if !young {

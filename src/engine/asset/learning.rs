@@ -24,6 +24,9 @@ const YOUTH: f64 = 8.0 * DAY;
 /// The fewest readings that are learned in a lesson after the first.
 const SHORTEST_LESSON: usize = 64;
 
+/// The journal hears of one normal reading in this many.
+const CHECK_EVERY: u64 = 32;
+
 /// Why a model is asked for.
 pub(super) enum Occasion {
     /// It is time.
@@ -61,6 +64,11 @@ impl Asset {
                 self.depart(&episode, moment.time, out);
             } else if self.is_normal() {
                 self.remember(moment);
+                if let Some(model) =
+                    self.model.as_ref().filter(|_| readings.is_multiple_of(CHECK_EVERY))
+                {
+                    self.journal.check_in(&model.context.modes, moment.values);
+                }
                 if self.departure.is_none() {
                     self.watch_baseline(moment);
                 }
@@ -185,13 +193,23 @@ impl Asset {
                 self.memory.forget(tag);
                 self.journal.forget(tag);
                 self.departure.iter_mut().for_each(|departure| departure.forget(tag));
-                self.baseline = None;
-                occasion = Occasion::Lesson(window::CAPACITY);
+                self.baseline.iter_mut().for_each(|baseline| baseline.forget(tag));
+                if !matches!(occasion, Occasion::Lesson(_)) {
+                    let normal =
+                        self.window.stamps.iter().rev().take_while(|stamp| stamp.cause.is_none());
+                    occasion = Occasion::Lesson(normal.count().max(BLOCK as usize));
+                }
             }
         }
-        if self.model.as_ref().is_some_and(|model| model.context.modes.tags() < self.tags.all.len())
-        {
-            self.memory.forget_whole();
+        let mut forest = None;
+        if let Some(model) = &self.model {
+            if model.context.modes.tags() < self.tags.all.len() {
+                self.memory.forget_whole();
+            } else if matches!(occasion, Occasion::Routine)
+                && self.training.keeps_forest(self.clock.age.readings)
+            {
+                forest = Some(Arc::clone(&model.forest));
+            }
         }
         let tolerated = self.journal.tolerated(1 + self.tags.all.len());
         self.baseline.iter_mut().for_each(|baseline| baseline.tolerate(&tolerated));
@@ -204,6 +222,7 @@ impl Asset {
             },
             hints: self.tags.hints(&self.settings, interval),
             tolerated,
+            forest,
             generation: self.training.generation,
         };
         self.training.request(
@@ -234,13 +253,10 @@ impl Asset {
         let healthy = self.warm
             && self.departure.is_none()
             && self.clock.age.reaches(PIN_AFTER.0, PIN_AFTER.1);
-        let outgrown = |baseline: &Baseline| {
-            baseline.cause.is_none()
-                && baseline.age.reaches(PIN_AFTER.0, PIN_AFTER.1)
-                && baseline.is_partial(&output.model)
-        };
-        if healthy && self.baseline.as_ref().is_none_or(outgrown) {
-            self.baseline = Some(Baseline::pin(&output.model));
+        match &mut self.baseline {
+            Some(baseline) if healthy => baseline.complete(&output.model),
+            None if healthy => self.baseline = Some(Baseline::pin(&output.model)),
+            _ => {}
         }
         (self.model, self.model_since) = (Some(Arc::new(output.model)), self.clock.age.seconds);
         self.loosened = None;

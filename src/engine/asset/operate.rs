@@ -4,7 +4,7 @@ use super::journal::{Course, Opinion};
 use super::learning::Occasion;
 use super::silence::Presence;
 use super::{Asset, Outbox};
-use crate::engine::{AlarmKind, Command, CommandError, Time};
+use crate::engine::{Alarm, AlarmKind, Command, CommandError, Time};
 
 impl Asset {
     /// Carries out any command but `Forget`, which is the engine's.
@@ -38,12 +38,27 @@ impl Asset {
     }
 
     fn accept(&mut self, now: Time, out: &mut Outbox) {
+        let active = |kind| self.alarms.get(kind).is_some();
+        // Accepting a dead sensor must not forgive the wear that the machine has gathered.
+        let only_sensors =
+            active(AlarmKind::Sensor) && !active(AlarmKind::Process) && !active(AlarmKind::Drift);
+        self.accept_sensors(now);
+        if !only_sensors {
+            self.accept_machine(now, out);
+        }
+    }
+
+    fn accept_sensors(&mut self, now: Time) {
         self.alarms.end_grace();
         self.tags.all.iter_mut().for_each(|tag| tag.sensor.accept());
         if self.silence.presence == Presence::Silent {
             self.silence.presence = Presence::Excused;
         }
         self.show_sensors(now);
+    }
+
+    fn accept_machine(&mut self, now: Time, out: &mut Outbox) {
+        self.alarms.end_grace();
         (self.departure, self.baseline) = (None, None);
         self.alarms.clear(AlarmKind::Drift, now);
         match self.episode.take() {
@@ -54,18 +69,19 @@ impl Asset {
     }
 
     fn call_false(&mut self, now: Time, out: &mut Outbox) -> Result<(), CommandError> {
-        self.alarms.end_grace();
         if let Some(episode) = self.episode.take() {
+            self.alarms.end_grace();
             self.absorb(&episode, self.clock.newest, Course::Passing, out);
             self.end_process_alarm(now);
-        } else if self.alarms.newest().is_some_and(|alarm| alarm.kind != AlarmKind::Process) {
-            let departed = self.departure.is_some();
-            self.accept(now, out);
-            if !departed {
-                return Ok(());
+            self.judge_episode(Opinion::FalseAlarm)?;
+        } else {
+            match self.judge(Opinion::FalseAlarm)? {
+                Some(AlarmKind::Sensor) => self.accept_sensors(now),
+                Some(AlarmKind::Drift) => self.accept_machine(now, out),
+                // A hard limit stands until the settings change.
+                Some(AlarmKind::Process) | None => {}
             }
         }
-        self.journal.latest().ok_or(CommandError::NoAlarm)?.opinion = Some(Opinion::FalseAlarm);
         self.retrain(out);
         Ok(())
     }
@@ -74,15 +90,36 @@ impl Asset {
         if let Some(episode) = &mut self.episode {
             self.alarms.liken(AlarmKind::Process, &fault, now);
             (episode.fault, episode.confirmed) = (Some(fault), true);
-            return Ok(());
+        } else if let Some(kind) = self.judge(Opinion::Fault(fault.clone()))? {
+            self.alarms.liken(kind, &fault, now);
+            if let Some(departure) = self.departure.as_mut().filter(|_| kind == AlarmKind::Drift) {
+                departure.confirmed = true;
+            }
         }
-        let entry = self.journal.latest().ok_or(CommandError::NoAlarm)?;
-        if let Some(departure) = self.departure.as_mut().filter(|_| entry.course == Course::Lasting)
-        {
-            departure.confirmed = true;
-            self.alarms.liken(AlarmKind::Drift, &fault, now);
+        Ok(())
+    }
+
+    /// Records an opinion of the newest active alarm and returns its kind, or with none active, of
+    /// the last episode.
+    fn judge(&mut self, opinion: Opinion) -> Result<Option<AlarmKind>, CommandError> {
+        let Some(&Alarm { kind, since, .. }) = self.alarms.newest() else {
+            return self.judge_episode(opinion).map(|()| None);
+        };
+        let departed = kind == AlarmKind::Drift && self.departure.is_some();
+        match self.journal.latest_lasting().filter(|_| departed) {
+            Some(entry) => entry.opinion = Some(opinion),
+            None => self.journal.record_opinion(
+                since,
+                self.clock.newest.max(since),
+                self.clock.age.seconds,
+                opinion,
+            ),
         }
-        entry.opinion = Some(Opinion::Fault(fault));
+        Ok(Some(kind))
+    }
+
+    fn judge_episode(&mut self, opinion: Opinion) -> Result<(), CommandError> {
+        self.journal.latest().ok_or(CommandError::NoAlarm)?.opinion = Some(opinion);
         Ok(())
     }
 

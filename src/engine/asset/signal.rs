@@ -2,8 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::clock::GAP;
+
 /// A tag that has risen this often, and never fallen, is a counter.
 const RISES: u32 = 16;
+
+/// A counter's few slips are forgiven after this many rises in a row.
+const FORGIVEN: u32 = 256;
 
 /// How one tag's values are converted.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -19,6 +24,8 @@ pub struct Signal {
     /// Falls that were no reset.
     falls: u32,
     resets: u32,
+    /// Rises since the last fall.
+    streak: u32,
     last_rise: f64,
     /// The smallest difference between two rises: one count.
     count: Option<f64>,
@@ -52,6 +59,8 @@ impl Signal {
                 None => self.first = x,
             }
             self.elapsed = 0.0;
+            // Who knows how much of a gap the machine ran for?
+            self.rate.take_if(|_| f64::from(seconds) > 0.5 * GAP * interval);
         }
         if self.counter { self.rate.unwrap_or(f32::NAN) } else { (x - self.first) as f32 }
     }
@@ -63,8 +72,14 @@ impl Signal {
             let tally =
                 if x < 0.5 * last && last > 0.0 { &mut self.resets } else { &mut self.falls };
             *tally = tally.saturating_add(1);
-            self.rate = None;
-        } else if self.counter || self.falls == 0 {
+            (self.rate, self.streak) = (None, 0);
+            return;
+        }
+        self.streak = self.streak.saturating_add(u32::from(rise > 0.0));
+        if self.streak >= FORGIVEN && self.falls <= self.rises / 20 {
+            self.falls = 0;
+        }
+        if self.counter || self.falls == 0 {
             self.rises = self.rises.saturating_add(u32::from(rise > 0.0));
             let difference = (rise - std::mem::replace(&mut self.last_rise, rise)).abs();
             if difference > 0.0 && self.rises > 1 {

@@ -17,6 +17,8 @@ pub struct Tag {
     pub name: Name,
     pub sensor: Sensor,
     pub signal: Signal,
+    /// Whether it is a ratio of other tags.
+    derived: bool,
     /// Present only where settings say something about the tag.
     #[serde(skip)]
     pub rule: Option<Box<TagRule>>,
@@ -129,6 +131,7 @@ impl TagTable {
                 name: name.clone(),
                 sensor: Sensor::default(),
                 signal: Signal::default(),
+                derived: matches!(source, Source::Ratio(..)),
                 rule: rule(settings, name),
             };
             if !tag.is_ignored() {
@@ -163,12 +166,20 @@ impl TagTable {
     /// Checks and converts the next reading into [`Self::values`].
     pub fn take(&mut self, reading: &Reading, seconds: f32, interval: f64, judging: bool) {
         self.values.clear();
-        self.values.extend(self.all.iter_mut().zip(&self.sources).map(|(tag, source)| {
-            let (x, held) = source.read(reading);
-            // A counter stands still whenever its machine does.
-            let x = tag.sensor.check(x, held || tag.signal.counter, seconds, judging);
-            tag.signal.convert(x, held, seconds, interval)
-        }));
+        for (tag, source) in self.all.iter_mut().zip(&self.sources) {
+            let (mut x, held) = source.read(reading);
+            if let Source::Ratio(of, per) = *source {
+                let inputs = self.sources.iter().zip(&self.values);
+                let mut inputs = inputs.filter(
+                    |(source, _)| matches!(source, Source::Given(i) if [of, per].contains(i)),
+                );
+                x = if inputs.any(|(_, x)| x.is_nan()) { f64::NAN } else { x };
+            }
+            // A counter stands still whenever its machine does, and a ratio has no sensor.
+            let x =
+                tag.sensor.check(x, held || tag.signal.counter, seconds, judging && !tag.derived);
+            self.values.push(tag.signal.convert(x, held, seconds, interval));
+        }
     }
 
     /// Converts a reading that is out of order, and changes nothing else.

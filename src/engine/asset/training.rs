@@ -95,6 +95,13 @@ impl Training {
         period - (period as f32 * 0.4 * self.stagger) as u64
     }
 
+    /// Whether the next routine model is to keep the present forest. A young asset retrains so often
+    /// that a forest each time would double its memory, so it takes one every few times.
+    pub fn keeps_forest(&self, readings: u64) -> bool {
+        let turn = self.generation + (self.stagger * 1e3) as u64;
+        readings / GROWTH < 8 * LAG && !turn.is_multiple_of(4)
+    }
+
     pub fn note_learned(&mut self, seconds: f32) {
         self.learned.add(seconds);
     }

@@ -13,6 +13,9 @@ use crate::engine::model::views::Views;
 use crate::engine::model::{Model, Moment};
 use crate::engine::{AlarmKind, Explanation, Reading, Time};
 
+/// Severity stops here. A tag that never varied would otherwise show billions when it moves.
+const HIGHEST_SEVERITY: f32 = 100.0;
+
 impl Asset {
     /// Scores a reading, and keeps the process alarm.
     pub(super) fn watch(&mut self, moment: &Moment) -> (Option<f32>, Option<Flag>) {
@@ -33,7 +36,7 @@ impl Asset {
         if let Some(threshold) = model.threshold {
             self.judgement.use_threshold(&model, score, threshold);
         }
-        self.severity = self.judgement.severity;
+        self.severity = self.judgement.severity.min(HIGHEST_SEVERITY);
         let flag = if self.severity > 1.0 || self.episode.is_some() {
             self.follow_episode(&model, moment)
         } else {

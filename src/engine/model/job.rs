@@ -1,5 +1,7 @@
 //! Training: from an asset's memory to its next model.
 
+use std::sync::Arc;
+
 use ndarray::s;
 use serde::{Deserialize, Serialize};
 
@@ -52,6 +54,8 @@ pub struct Input {
     pub hints: Vec<Hint>,
     /// What past alarms have shown to be normal.
     pub tolerated: Vec<Extremes>,
+    /// The forest to keep, if no new one is to be grown.
+    pub forest: Option<Arc<Forest>>,
     pub generation: u64,
 }
 
@@ -85,8 +89,12 @@ impl Input {
             }
             rows = memory.sample.iter().collect();
         }
-        let forest =
-            Forest::fit(staked(lively(&rows)).matrix(), &params).expect("a job has rows and tags");
+        let forest = self.forest.clone().unwrap_or_else(|| {
+            Arc::new(
+                Forest::fit(staked(lively(&rows)).matrix(), &params)
+                    .expect("a job has rows and tags"),
+            )
+        });
         let natures: Vec<_> =
             memory.grains.iter().zip(&self.hints).map(|(grain, hint)| grain.nature(hint)).collect();
         let fit_context = |rows: &Rows| Context::fit(rows, &natures, &settings.detectors, seed);

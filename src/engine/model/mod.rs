@@ -16,6 +16,8 @@ pub mod rows;
 pub mod sample;
 pub mod views;
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use self::daily::Daily;
@@ -103,7 +105,7 @@ pub struct Context {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Model {
     pub context: Context,
-    pub forest: Forest,
+    pub forest: Arc<Forest>,
     pub limits: Limits,
     /// Evenly spaced quantiles of the scores of the training readings.
     pub scores: Vec<f32>,

@@ -99,6 +99,26 @@ impl Modes {
         misfits.min_by(|a, b| a.0.total_cmp(&b.0)).expect("there is always a mode").1
     }
 
+    /// Whether two readings have the same nearest mode.
+    pub fn agree(&self, one: &[f32], other: &[f32]) -> bool {
+        std::ptr::eq(self.nearest(one), self.nearest(other))
+    }
+
+    /// Takes a tag's centres and spreads from the nearest of `other`'s modes.
+    pub fn graft(&mut self, other: &Self, tag: usize) {
+        for mode in &mut self.0 {
+            let like = other.nearest(&mode.centre);
+            let tags = mode.centre.len().max(tag + 1);
+            mode.centre.resize(tags, f32::NAN);
+            mode.precision.resize(tags, 1.0);
+            (mode.centre[tag], mode.precision[tag]) = (like.centre[tag], like.precision[tag]);
+        }
+    }
+
+    pub fn forget(&mut self, tag: usize) {
+        self.0.iter_mut().filter_map(|mode| mode.centre.get_mut(tag)).for_each(|x| *x = f32::NAN);
+    }
+
     pub fn len(&self) -> usize {
         self.0.len()
     }

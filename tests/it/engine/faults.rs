@@ -116,3 +116,47 @@ fn a_storm_of_flags_is_thinned_to_one_a_second() {
     assert!((108..=111).contains(&anomalies.len()), "{}", anomalies.len());
     assert!((98..=100).contains(&anomalies.last().unwrap().suppressed));
 }
+
+#[test]
+fn a_fault_on_a_machine_that_stops_every_night_is_no_habit() {
+    let mut rig = Rig { step: Duration::from_secs(120), ..Rig::new(Detection::default()) };
+    let mut day = |running: [f64; 3]| {
+        let shift = rig.hold(300, running);
+        rig.hold(420, [0.0; 3]);
+        shift[30..].to_vec()
+    };
+    (0..9).for_each(|_| _ = day(HEALTHY));
+    assert!(calm(&day(HEALTHY)));
+    for number in 0..8 {
+        assert!(day([70.0, 120.0, 20.0]).iter().all(shown), "day {number}");
+    }
+}
+
+#[test]
+fn a_dead_sensor_does_not_end_a_lasting_fault() {
+    let mut rig = Rig::warm(Detection::default());
+    assert!(rig.with_b(1_500, |b| b + 15.0).last().unwrap().drift);
+    rig.with_b(100, |_| f64::NAN);
+    assert!(rig.with_b(500, |b| b + 15.0).iter().all(|verdict| verdict.drift));
+}
+
+#[test]
+fn a_count_that_starts_to_climb_stays_in_sight() {
+    let mut rig = Rig::new(Detection::default());
+    rig.run(3_000, |_, noise| vec![noise.normal(), 0.0]);
+    let climbing = rig.run(3_000, |i, noise| vec![noise.normal(), (i / 3 + 1) as f64]);
+    assert!(climbing.iter().all(shown));
+}
+
+#[test]
+fn wear_stays_in_sight_when_a_tag_joins_or_a_sensor_alarm_is_called_false() {
+    let mut rig = Rig { step: Duration::from_secs(120), ..Rig::warm(Detection::default()) };
+    rig.hold(3_000, HEALTHY);
+    rig.run(10_000, |i, noise| noise.around([50.0, 100.0 + i as f64 / 2_000.0, 20.0]));
+    let joined = rig.hold(5_000, [50.0, 105.0, 20.0, 7.0]);
+    assert!(joined.iter().all(|verdict| verdict.drift));
+    assert!(rig.hold(40, [50.0, 105.0, 20.0]).last().unwrap().sensor_fault);
+    rig.command(Command::FalseAlarm).unwrap();
+    let after = rig.hold(500, [50.0, 105.0, 20.0]);
+    assert!(after.iter().all(|verdict| verdict.drift && !verdict.sensor_fault));
+}

@@ -117,3 +117,17 @@ fn what_is_kept_stops_growing() {
     let least = |sizes: &[usize]| *sizes.iter().min().unwrap() as f64;
     assert!(least(&sizes[5..]) < 1.1 * least(&sizes[..3]), "{sizes:?}");
 }
+
+#[test]
+fn a_gap_does_not_disturb_a_counters_rate() {
+    let mut rig = Rig { step: Duration::from_secs(1), ..Rig::new(Detection::default()) };
+    let mut total = 0.0;
+    for _ in 0..3 {
+        let counting = |_, noise: &mut Noise| {
+            total += 10.0 + 0.3 * noise.normal();
+            vec![noise.normal(), total]
+        };
+        assert!(calm(&rig.run(1_500, counting)));
+        rig.now = rig.now + Duration::from_secs(900);
+    }
+}

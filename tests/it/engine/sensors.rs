@@ -79,6 +79,8 @@ fn a_dead_gateway_is_one_notice() {
     assert!(matches!(&rig.events[..], [Event::OutageChanged(outage)] if outage.assets.len() == 30));
     (0..30).for_each(|_| send(&mut rig, 30..39));
     assert_eq!(rig.raised(), 1);
-    send(&mut rig, 0..40);
+    // The gateway returns, but one of its machines does not.
+    (0..30).for_each(|_| send(&mut rig, 1..40));
     assert!(rig.engine.outage().assets.is_empty());
+    assert_eq!(rig.raised(), 2);
 }

@@ -61,6 +61,8 @@ fn a_ratio_is_watched_as_a_tag() {
         }
     };
     assert!(calm(&rig.run(2_000, flow(0.8))));
+    assert!(rig.run(100, |_, _| vec![0.0, 0.0]).iter().all(|verdict| !verdict.sensor_fault));
+    assert!(calm(&rig.run(300, flow(0.8))[150..]));
     assert_eq!(first_alarm(&rig.run(5, flow(0.77))), Some((0, "b per a")));
 }
 
