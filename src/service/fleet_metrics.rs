@@ -12,7 +12,7 @@ type Measure = fn(&Summary) -> Option<f32>;
 const PER_ASSET: [(&str, &str, Measure); 10] = [
     ("score_median", "The median of recent scores.", |s| Some(s.model?.score_median)),
     ("score_p95", "The 95th percentile of recent scores.", |s| Some(s.model?.score_p95)),
-    ("score_threshold", "The score above which the forest flags a reading.", |s| {
+    ("score_threshold", "The limit for the running mean of the score.", |s| {
         Some(s.model?.threshold)
     }),
     ("score_drift", "The distance between recent scores and those of the training data.", |s| {

@@ -8,6 +8,7 @@ use std::num::NonZero;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
+use std::time::{Duration, Instant};
 
 use super::driver::{Inbox, Notice};
 use super::telemetry::Telemetry;
@@ -15,6 +16,8 @@ use crate::engine::Job;
 
 /// Each thread has an allocator arena that keeps some memory, and this many train 8,000 assets a second.
 const MOST_THREADS: usize = 8;
+/// How often a thread that trains hands freed memory back to the system.
+const TRIM_EVERY: Duration = Duration::from_secs(5);
 
 /// The queue of jobs. The engine has at most one out for each asset, which bounds it.
 pub struct Trainer(mpsc::Sender<Job>);
@@ -28,6 +31,7 @@ impl Trainer {
             let (jobs, inbox, seconds) = (jobs.clone(), inbox.clone(), telemetry.training.clone());
             thread::Builder::new().name("training".into()).spawn(move || {
                 let next = || jobs.lock().ok()?.recv().ok();
+                let mut trimmed = Instant::now();
                 while let Some(job) = next() {
                     let train = || seconds.observe_closure_duration(|| job.run());
                     let notice = match catch_unwind(AssertUnwindSafe(train)) {
@@ -36,6 +40,10 @@ impl Trainer {
                     };
                     if inbox.send(notice).is_err() {
                         break;
+                    }
+                    if trimmed.elapsed() >= TRIM_EVERY {
+                        trim();
+                        trimmed = Instant::now();
                     }
                 }
             })?;
@@ -47,5 +55,17 @@ impl Trainer {
     pub fn submit(&self, job: Job) {
         // The threads end only after the service has.
         let _ = self.0.send(job);
+    }
+}
+
+/// Young assets hold two models for much of the time, and glibc would keep that peak for good.
+fn trim() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    {
+        #[allow(unsafe_code, reason = "malloc_trim takes no pointer, and is thread-safe")]
+        unsafe extern "C" {
+            safe fn malloc_trim(pad: usize) -> std::ffi::c_int;
+        }
+        malloc_trim(0);
     }
 }
