@@ -42,7 +42,7 @@ pub struct Detection {
     pub retrain_every: u32,
     /// Trees in the forest, 1 to 1,000. Each costs about 1 KB an asset.
     pub trees: usize,
-    /// Readings that each tree is grown on, 8 to 1,024.
+    /// Readings that each tree is grown on, 8 to 1,024. Above 256, a tree takes three times the memory.
     pub samples: usize,
     /// Seeds every random choice.
     pub seed: u64,

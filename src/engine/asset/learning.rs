@@ -95,8 +95,9 @@ impl Asset {
     }
 
     fn remember(&mut self, moment: &Moment) {
+        let Some(model) = &self.model else { return };
         self.judgement.unlearned.iter().for_each(|&lane| self.views.hide(lane));
-        self.memory.learn(moment, &self.views, self.clock.interval());
+        self.memory.learn(moment, &self.views, &model.context.modes, self.clock.interval());
         self.training.note_learned(moment.seconds);
     }
 

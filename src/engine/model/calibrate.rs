@@ -30,7 +30,11 @@ const TAIL_PEAKS: usize = 16;
 const TAIL_CAUTION: f32 = 24.0;
 /// The budget is divided by this power of the number of tags. One would do if no tail were heavier
 /// than exponential.
-const TAG_POWER: f32 = 1.75;
+const TAG_POWER: f32 = 1.6;
+/// A channel whose record lies this many spreads out has a heavy tail. Its part of the budget is
+/// divided by a further power of the number of tags, up to 8.
+const HEAVY: f32 = 5.0;
+const HEAVY_POWER: f32 = 2.5;
 /// A running mean is nearer a bell than its input, so its tail is exponential in this power of
 /// its distance from the centre. A bell's would be 2.
 const MEAN_BEND: f32 = 1.25;
@@ -155,7 +159,9 @@ impl Calibration<'_> {
 
         let centre = if side == 0 { past.mean } else { -past.mean };
         let bend = if views::weight(evidence) < 0.2 { MEAN_BEND } else { 1.0 };
-        let tail = past.tail(&peaks, centre, bend, tags) - record;
+        let heavy = record - centre > HEAVY * past.spread;
+        let spikes = if heavy { tags.min(8.0).powf(HEAVY_POWER) } else { 1.0 };
+        let tail = past.tail(&peaks, centre, bend, spikes * tags.powf(TAG_POWER)) - record;
         let margin = match evidence {
             // A dwell is no bell: it climbs to the same height in every cycle.
             Evidence::Dwell => tail.max(highest * LONGER_DWELL.sqrt() - record),
@@ -203,13 +209,14 @@ impl Calibration<'_> {
 }
 
 impl Past {
-    /// Where the tail of these peaks, highest first, is exceeded once in the budget.
-    fn tail(&self, peaks: &[f32], centre: f32, bend: f32, tags: f32) -> f32 {
+    /// Where the tail of these peaks, highest first, is exceeded once in a budget that is
+    /// divided among `sharers`.
+    fn tail(&self, peaks: &[f32], centre: f32, bend: f32, sharers: f32) -> f32 {
         let height = |peak: f32| ((peak - centre).max(0.0) / self.spread).powf(bend);
         let (count, lowest) = (peaks.len() as f32, height(peaks[peaks.len() - 1]));
         let scale =
             peaks.iter().map(|&peak| height(peak) - lowest).sum::<f32>() / (count - 2.0).max(1.0);
-        let rarity = count * self.reach * TAIL_CAUTION * tags.powf(TAG_POWER);
+        let rarity = count * self.reach * TAIL_CAUTION * sharers;
         centre + self.spread * (lowest + scale * rarity.ln()).powf(1.0 / bend)
     }
 

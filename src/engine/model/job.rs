@@ -80,7 +80,7 @@ impl Input {
             let mut views = Views::default();
             for moment in lesson.moments() {
                 views.advance(&moment, &memory.daily, Limits::NONE);
-                memory.sample.push(&views.features, u64::MAX);
+                memory.sample.push(&views.features, u64::MAX, |_| false);
                 memory.feel(moment.values);
                 features.push(&views.features, lesson.times.len());
             }

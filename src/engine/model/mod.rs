@@ -54,8 +54,8 @@ pub struct Memory {
 
 impl Memory {
     /// Learns the reading that `views` have just seen, on an asset that sends every `interval`.
-    pub fn learn(&mut self, moment: &Moment, views: &Views, interval: f64) {
-        self.sample.push(&views.features, (HORIZON / interval) as u64);
+    pub fn learn(&mut self, moment: &Moment, views: &Views, modes: &Modes, interval: f64) {
+        self.sample.push(&views.features, (HORIZON / interval) as u64, |row| modes.is_scarce(row));
         self.history.add(&views.lanes, moment.seconds);
         self.daily.add(moment.time, moment.values);
         self.feel(moment.values);

@@ -13,6 +13,8 @@ use super::rows::Rows;
 const MOST: usize = 12;
 /// The fewest sampled readings that make a mode.
 const SMALLEST: usize = 12;
+/// A mode with fewer is scarce.
+const SCARCE: usize = 32;
 /// A gap must be this many times wider than the values on both its sides together. Bell-shaped
 /// clusters pass from about ten standard deviations apart.
 const CLEAR_GAP: f32 = 2.0;
@@ -28,6 +30,8 @@ pub struct Mode {
     pub precision: Vec<f32>,
     /// The sum of the spreads' logarithms, which keeps a wide mode from claiming every reading.
     breadth: f32,
+    /// How many sampled readings it has.
+    rows: usize,
 }
 
 impl Mode {
@@ -99,6 +103,12 @@ impl Modes {
         misfits.min_by(|a, b| a.0.total_cmp(&b.0)).expect("there is always a mode").1
     }
 
+    /// Whether a row of features belongs to a mode that the sample is about to lose.
+    pub fn is_scarce(&self, features: &[f32]) -> bool {
+        let values = || features.iter().step_by(FEATURES).copied().collect::<Vec<_>>();
+        self.0.len() > 1 && self.nearest(&values()).rows < SCARCE
+    }
+
     /// Whether two readings have the same nearest mode.
     pub fn agree(&self, one: &[f32], other: &[f32]) -> bool {
         std::ptr::eq(self.nearest(one), self.nearest(other))
@@ -147,7 +157,7 @@ impl Modes {
             if (0..tags).any(far) && self.0.len() < 4 * MOST {
                 let (centre, precision) =
                     (mode.centre[..tags].into(), mode.precision[..tags].into());
-                self.0.push(Mode { centre, precision, breadth: mode.breadth });
+                self.0.push(Mode { centre, precision, ..*mode });
             }
         }
     }
@@ -204,7 +214,8 @@ fn outline(values: &[f32]) -> (f32, f32) {
 }
 
 fn describe(cluster: &Cluster, overall: &[(f32, f32)], natures: &[Nature]) -> Mode {
-    let mut mode = Mode { centre: Vec::new(), precision: Vec::new(), breadth: 0.0 };
+    let mut mode =
+        Mode { centre: Vec::new(), precision: Vec::new(), breadth: 0.0, rows: cluster.rows.len() };
     for ((values, &whole), nature) in cluster.sorted.iter().zip(overall).zip(natures) {
         let (centre, spread) = Some(outline(values)).filter(|own| !own.0.is_nan()).unwrap_or(whole);
         let floor = nature.resolution * if nature.names_mode { 0.01 } else { 0.5 };

@@ -23,8 +23,9 @@ impl Sample {
         (8 * self.recent.width() / FEATURES).clamp(256, 512)
     }
 
-    /// Adds a row. Rows are forgotten at a rate that leaves a trace of the last `horizon`.
-    pub fn push(&mut self, features: &[f32], horizon: u64) {
+    /// Adds a row. Rows are forgotten at a rate that leaves a trace of the last `horizon`, but a
+    /// scarce one gives way only to another.
+    pub fn push(&mut self, features: &[f32], horizon: u64, is_scarce: impl Fn(&[f32]) -> bool) {
         self.widen(features.len());
         let half = self.half();
         if self.recent.len() >= half {
@@ -34,7 +35,9 @@ impl Sample {
             } else {
                 // Reservoir sampling, which forgets exponentially once past the horizon.
                 let slot = draw(self.retired, self.retired.min(horizon.max(4 * half as u64)));
-                if slot < half {
+                if slot < half
+                    && (!is_scarce(self.older.row(slot)) || is_scarce(self.recent.row(0)))
+                {
                     self.older.row_mut(slot).copy_from_slice(self.recent.row(0));
                 }
             }
