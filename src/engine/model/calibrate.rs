@@ -27,14 +27,14 @@ const YOUNG: f32 = 80.0;
 /// The peaks that a tail is fitted to.
 const TAIL_PEAKS: usize = 16;
 /// Each side of each view gets this part of the budget.
-const TAIL_CAUTION: f32 = 24.0;
+const TAIL_CAUTION: f32 = 12.0;
 /// The budget is divided by this power of the number of tags. One would do if no tail were heavier
 /// than exponential.
-const TAG_POWER: f32 = 1.6;
+const TAG_POWER: f32 = 1.75;
 /// A channel whose record lies this many spreads out has a heavy tail. Its part of the budget is
 /// divided by a further power of the number of tags, up to 8.
 const HEAVY: f32 = 5.0;
-const HEAVY_POWER: f32 = 2.5;
+const HEAVY_POWER: f32 = 3.0;
 /// A running mean is nearer a bell than its input, so its tail is exponential in this power of
 /// its distance from the centre. A bell's would be 2.
 const MEAN_BEND: f32 = 1.25;
@@ -45,7 +45,7 @@ const DOUBT: f32 = 5.0;
 /// Activity is under a root, which shortens its tail, so it needs this share of the usual margin.
 const ACTIVITY_MARGIN: f32 = 0.85;
 /// Days differ more than a few of them show, so the time of day gets this many margins.
-const DAILY_MARGIN: f32 = 3.0;
+const DAILY_MARGIN: f32 = 2.0;
 /// And at least this many times the noise of its tag, so that a slow departure raises one alarm.
 const DAILY_NOISE: f32 = 2.0;
 /// The time of day is used where it leaves at most this share of the spread of a tag's level.
@@ -60,7 +60,7 @@ const TOLERANCE: f32 = 0.2;
 const STEADY: f32 = 0.2;
 /// Over another length of its history, it may wander this many of its spreads. A straight trend
 /// takes 3.5.
-const PACE: f32 = 8.0;
+const PACE: f32 = 7.0;
 
 /// All that limits follow from.
 pub struct Calibration<'a> {
