@@ -162,10 +162,10 @@ impl Sensor {
     }
 
     fn repeat(&mut self, seconds: f32, judging: bool) {
-        if self.fault.is_some() {
-            return self.repeats.now.add(seconds);
-        }
         self.repeats.now.add(seconds);
+        if self.fault.is_some() {
+            return;
+        }
         self.values += 1;
         // A machine that is off reads exactly zero.
         if self.last == 0.0 || !self.is_lively() || self.accepted == Some(self.last) {

@@ -64,7 +64,7 @@ enum Pending {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Training {
     pub generation: u64,
-    /// From 0 to 1: stretches this asset's periods, so that assets which start together do not
+    /// From 0 to 1: shortens this asset's periods, so that assets which start together do not
     /// retrain together.
     stagger: f32,
     /// Normal readings since the last request.

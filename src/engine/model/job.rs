@@ -74,9 +74,10 @@ impl Input {
         let (mut memory, mut features) = (self.memory.clone(), Rows::default());
         memory.sample.widen(self.hints.len() * FEATURES);
         memory.grains.resize(self.hints.len(), Default::default());
-        let earlier: Rows = memory.sample.iter().collect();
-        let mut rows = earlier.clone();
+        // The sample from before a lesson, which its folds train on too.
+        let mut earlier = Rows::default();
         if let Some(lesson) = &self.lesson {
+            earlier = memory.sample.iter().collect();
             let mut views = Views::default();
             for moment in lesson.moments() {
                 views.advance(&moment, &memory.daily, Limits::NONE);
@@ -87,8 +88,8 @@ impl Input {
             if earlier.len() > 0 {
                 memory.sample.imprint();
             }
-            rows = memory.sample.iter().collect();
         }
+        let rows: Rows = memory.sample.iter().collect();
         let forest = self.forest.clone().unwrap_or_else(|| {
             Arc::new(
                 Forest::fit(staked(lively(&rows)).matrix(), &params)
@@ -161,7 +162,7 @@ fn lively(features: &Rows) -> Rows {
     lively
 }
 
-/// The rows, and a few more that each lie far outside the range of some tags.
+/// The rows, and a few more that each lie just outside the range of some tags.
 ///
 /// A tree cuts only between its rows, so it would score 10,000 degrees like the warmest normal
 /// reading. With these stakes some cuts fall outside, and the score goes on rising.
