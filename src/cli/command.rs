@@ -19,7 +19,7 @@ use crate::service::{Kind, Reply, Request, now};
 Examples:
   isowatch command plant/pump acknowledge
   isowatch command plant/pump shelve 2h --broker mqtt://plant:1883
-  isowatch command plant/pump confirm 'worn bearing' --by 'night shift'")]
+  isowatch command plant/pump confirm 'worn bearing' --alarm 12 --by 'night shift'")]
 pub struct Args {
     /// The asset's name
     asset: String,
@@ -39,7 +39,7 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Action {
     /// Mark the active alarms as seen
-    Acknowledge,
+    Acknowledge(Which),
     /// Keep the asset quiet for a time, such as 30m or 2h
     Shelve {
         #[arg(value_parser = humantime::parse_duration)]
@@ -48,29 +48,46 @@ enum Action {
     /// End shelving now
     Unshelve,
     /// Take the present behaviour as the new normal
-    Accept,
+    Accept(Which),
     /// Drop what was learned and start again, as after a repair
     Relearn,
     /// Remove the asset, with its learning and its retained alarms
     Forget,
-    /// The latest alarm was false: take its pattern as normal
+    /// An alarm was false: take its pattern as normal
     #[command(alias = "false_alarm")]
-    FalseAlarm,
-    /// The latest alarm was a real fault: never learn it, and name it next time
-    Confirm { fault: String },
+    FalseAlarm(Which),
+    /// An alarm was a real fault: never learn it, and name it next time
+    Confirm {
+        fault: String,
+        #[command(flatten)]
+        which: Which,
+    },
+    /// A known pattern is not normal after all
+    Revoke {
+        /// The pattern's id, which is that of the alarm that it came from
+        id: u64,
+    },
+}
+
+#[derive(clap::Args)]
+struct Which {
+    /// The alarm's id, as the page and `history` show it
+    #[arg(long, value_name = "ID")]
+    alarm: Option<u64>,
 }
 
 pub fn run(args: Args, global: &Global) -> anyhow::Result<()> {
     let settings = global.settings(Flags::new().set("broker.url", args.broker))?;
     let command = match args.action {
-        Action::Acknowledge => Command::Acknowledge,
+        Action::Acknowledge(which) => Command::Acknowledge(which.alarm),
         Action::Shelve { duration } => Command::Shelve(duration),
         Action::Unshelve => Command::Shelve(Duration::ZERO),
-        Action::Accept => Command::Accept,
+        Action::Accept(which) => Command::Accept(which.alarm),
         Action::Relearn => Command::Relearn,
         Action::Forget => Command::Forget,
-        Action::FalseAlarm => Command::FalseAlarm,
-        Action::Confirm { fault } => Command::Confirm(fault),
+        Action::FalseAlarm(which) => Command::FalseAlarm(which.alarm),
+        Action::Confirm { fault, which } => Command::Confirm(which.alarm, fault),
+        Action::Revoke { id } => Command::Revoke(id),
     };
     let (asset, request) = (args.asset, Request::new(&command, now(), args.by));
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;

@@ -4,7 +4,7 @@ use std::io;
 
 use super::Global;
 use crate::config::Flags;
-use crate::engine::AlarmKind;
+use crate::engine::{AlarmKind, Priority};
 use crate::ingest::file::CsvWriter;
 use crate::state::Record;
 
@@ -32,10 +32,12 @@ pub fn run(args: Args, global: &Global) -> anyhow::Result<()> {
         tracing::warn!("the history has nothing on {asset:?}: is that the asset's full name?");
     }
     let mut csv = CsvWriter::new(io::stdout().lock());
-    csv.text_row(["time", "asset", "event", "kind", "detail"])?;
-    for Record { time, asset, event, kind, detail, .. } in records {
+    csv.text_row(["time", "asset", "event", "kind", "detail", "alarm", "priority"])?;
+    for Record { time, asset, event, kind, detail, alarm, priority, .. } in records {
         let kind = kind.map_or("", AlarmKind::as_str);
-        csv.value(time).text_row([&asset.unwrap_or_default(), event.as_str(), kind, &detail])?;
+        let alarm = alarm.map(|id| id.to_string()).unwrap_or_default();
+        let (asset, priority) = (asset.unwrap_or_default(), priority.map_or("", Priority::as_str));
+        csv.value(time).text_row([&asset, event.as_str(), kind, &detail, &alarm, priority])?;
     }
     Ok(csv.finish().map(drop)?)
 }

@@ -87,7 +87,7 @@ pub fn run(args: Args, global: &Global) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// A missing value is null.
+/// A missing value is null. One that is only carried over is left out, as its sender left it out.
 fn to_json(reading: &Reading<'_>, topic: &str, time: Time) -> String {
     // Alone under this name, a value takes a deep topic's last level away from the asset.
     let name = |tag: &str| {
@@ -105,7 +105,9 @@ fn to_json(reading: &Reading<'_>, topic: &str, time: Time) -> String {
         .tags
         .iter()
         .zip(reading.values)
-        .map(|(tag, &value)| (name(tag), Value::from(value)))
+        .enumerate()
+        .filter(|&(at, _)| reading.held.get(at) != Some(&true))
+        .map(|(_, (tag, &value))| (name(tag), Value::from(value)))
         .collect();
     object.insert("timestamp".into(), time.to_string().into());
     Value::Object(object).to_string()

@@ -1,6 +1,7 @@
 //! `isowatch replay`.
 
-use std::io::{self, IsTerminal, Write};
+use std::collections::BTreeSet;
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 
@@ -8,11 +9,12 @@ use anyhow::{Context, ensure};
 use jiff::tz::TimeZone;
 
 use super::Global;
-use super::workbench::create_report;
+use super::workbench::{create_report, refuse_overwriting};
 use crate::config::Flags;
-use crate::engine::{Engine, Event};
+use crate::engine::{Engine, Event, Turn};
 use crate::ingest::file::{FileOptions, Readings};
 use crate::offline::Progress;
+use crate::offline::alarm_log::AlarmLog;
 use crate::offline::replay::{Replay, VerdictWriter};
 use crate::plot::report::ReplayReport;
 use crate::state::Store;
@@ -33,6 +35,9 @@ pub struct Args {
     /// Also write a page with the tags over time and the alarms explained
     #[arg(long, value_name = "FILE.html")]
     report: Option<PathBuf>,
+    /// Also write each alarm as a line of JSON, with its priority and its explanation
+    #[arg(long, value_name = "FILE.jsonl")]
+    alarms: Option<PathBuf>,
     /// Keep what was learned in this state folder, in place of its assets of the same names
     #[arg(long, value_name = "DIR")]
     state: Option<PathBuf>,
@@ -46,22 +51,47 @@ struct Tally {
     scored: u64,
     anomalies: u64,
     alarms: usize,
+    calls: usize,
+    admitted: usize,
     refused: u64,
+    unmatched: BTreeSet<String>,
+}
+
+impl Tally {
+    fn count(&mut self, event: &Event) {
+        match event {
+            Event::AlarmsChanged { transitions, .. } => {
+                let count =
+                    |turn| transitions.iter().filter(|transition| transition.turn == turn).count();
+                self.alarms += count(Turn::Raised);
+                self.calls += count(Turn::Called);
+            }
+            Event::PatternAdmitted(..) => self.admitted += 1,
+            Event::SettingsUnmatched(_, names) => self.unmatched.extend(names.iter().cloned()),
+            _ => {}
+        }
+    }
 }
 
 pub fn run(args: Args, global: &Global) -> anyhow::Result<()> {
-    let settings = global.settings(Flags::new().set("detection.warmup", args.warmup))?;
+    let mut settings = global.settings(Flags::new().set("detection.warmup", args.warmup))?;
+    settings.detection.time_zone = settings.detection.time_zone.or(args.options.time_zone.clone());
     let limits = settings.limits.engine();
     let readings = Readings::open(&args.file, &args.options, &settings.ingest, limits)?
         .with_own_prefix(&settings.output.prefix);
     let mut store = args.state.map(Store::open).transpose()?;
     let mut page = create_report(args.report.as_ref(), &args.file)?
         .map(|file| (file, ReplayReport::default()));
+    if let (Some(alarms), Some(report)) = (&args.alarms, &args.report) {
+        refuse_overwriting(alarms, report)?;
+    }
+    let mut alarm_log = create_report(args.alarms.as_ref(), &args.file)?
+        .map(|file| AlarmLog::new(BufWriter::new(file)));
 
     let mut replay = Replay::new(Engine::new(limits, settings.detection_by_asset()));
     let mut rows = Some(VerdictWriter::new(io::stdout().lock())?);
     let (mut tally, mut refusal) = (Tally::default(), None);
-    let more_to_do = page.is_some() || store.is_some();
+    let more_to_do = page.is_some() || store.is_some() || alarm_log.is_some();
     let mut bar = readings
         .progress()
         .map(|(size, read)| (Progress::on_terminal().start("Replaying", size), read));
@@ -70,12 +100,15 @@ pub fn run(args: Args, global: &Global) -> anyhow::Result<()> {
         if let Some((task, read)) = bar.as_ref().filter(|_| tally.readings % 1024 == 0) {
             task.advance(read.swap(0, Ordering::Relaxed));
         }
+        let mut logged = Ok(());
         let verdict = replay.handle_reading(reading, |event| {
-            if let Event::AlarmsChanged { raised, .. } = event {
-                tally.alarms += raised.len();
-            }
+            tally.count(event);
             page.iter_mut().for_each(|(_, page)| page.event(event));
+            if let Some(log) = alarm_log.as_mut().filter(|_| logged.is_ok()) {
+                logged = log.event(event);
+            }
         });
+        logged.context("cannot write the alarms")?;
         let verdict = match verdict {
             Ok(verdict) => verdict,
             Err(why) => {
@@ -96,6 +129,7 @@ pub fn run(args: Args, global: &Global) -> anyhow::Result<()> {
     });
     drop(bar);
     let written = rows.map_or(Ok(()), VerdictWriter::finish);
+    alarm_log.map_or(Ok(()), AlarmLog::finish).context("cannot write the alarms")?;
     let (report, engine) = (read?, replay.finish());
 
     let mut log = io::stderr().lock();
@@ -106,12 +140,16 @@ pub fn run(args: Args, global: &Global) -> anyhow::Result<()> {
         writeln!(log, "Readings refused: {} ({why}: {hint})", tally.refused)?;
     }
     ensure!(tally.readings > 0, "{} holds no readings", args.file.display());
-    let Tally { readings, scored, anomalies, alarms, .. } = tally;
+    let Tally { readings, scored, anomalies, alarms, calls, admitted, .. } = tally;
     let assets = engine.assets().count();
     writeln!(
         log,
-        "Readings: {readings}; assets: {assets}; flagged: {anomalies}; alarms raised: {alarms}"
+        "Readings: {readings}; assets: {assets}; flagged: {anomalies}; alarms raised: {alarms}; \
+         calls: {calls}; patterns admitted as normal: {admitted}"
     )?;
+    for name in &tally.unmatched {
+        writeln!(log, "The settings name {name:?}, which matches no tag of some or all assets")?;
+    }
     if scored == 0 {
         writeln!(
             log,

@@ -93,11 +93,11 @@ pub fn remark_on(model: &Model, table: &Table) -> io::Result<()> {
     Ok(())
 }
 
-/// Creates the file of `--report` before the long work, so that a bad path fails early.
+/// Creates the file of `--report` or the like before the long work, so that a bad path fails early.
 pub fn create_report(path: Option<&PathBuf>, input: &Path) -> anyhow::Result<Option<File>> {
     let create = |path: &PathBuf| {
         refuse_overwriting(path, input)?;
-        File::create(path).with_context(|| format!("cannot write the report to {}", path.display()))
+        File::create(path).with_context(|| format!("cannot write {}", path.display()))
     };
     path.map(create).transpose()
 }

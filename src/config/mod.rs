@@ -13,9 +13,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use config::ValueKind;
+use jiff::tz::TimeZone;
 use serde::Deserialize;
 
 use crate::engine::{Detection, InvalidSetting};
+use crate::ingest::parse_zone;
 pub use broker::{Broker, EmbeddedBroker, Protocol};
 pub use broker_url::{BrokerUrl, BrokerUrlError};
 pub use http::Http;
@@ -114,8 +116,15 @@ impl Settings {
 
     /// Gives an asset's detection settings from its name, as [`Engine::new`](crate::engine::Engine::new) asks.
     pub fn detection_by_asset(&self) -> impl Fn(&str) -> Arc<Detection> + Send + Sync + use<> {
-        let general = Arc::new(self.detection.clone());
-        let overrides = self.overrides.clone();
+        let named = self.ingest.time_zone.as_deref().and_then(|name| parse_zone(name).ok());
+        let zone = named.unwrap_or_else(TimeZone::system);
+        let local = |detection: &Detection| {
+            let time_zone = detection.time_zone.clone().or_else(|| Some(zone.clone()));
+            Arc::new(Detection { time_zone, ..detection.clone() })
+        };
+        let general = local(&self.detection);
+        let mut overrides = self.overrides.clone();
+        overrides.iter_mut().for_each(|entry| entry.detection = local(&entry.detection));
         move |asset| {
             let entry = overrides.iter().find(|entry| entry.matches(asset));
             entry.map_or(&general, |entry| &entry.detection).clone()

@@ -6,34 +6,59 @@ use serde::{Deserialize, Serialize};
 
 use super::Time;
 
-/// An operator's command.
+/// An operator's command. Those about an alarm name it by its id.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Command {
-    /// Mark the active alarms as seen.
-    Acknowledge,
+    /// Mark an alarm as seen, or with no id, all that are active.
+    Acknowledge(Option<u64>),
     /// Keep the asset quiet for this long; zero ends shelving.
     Shelve(Duration),
-    /// Take the present behaviour as the new normal.
-    Accept,
-    /// Drop what was learned and start again, as after a repair.
+    /// Take the state that raised an alarm as normal, or with no id, the present behaviour.
+    Accept(Option<u64>),
+    /// Drop what was learned and start again.
     Relearn,
     /// Remove the asset.
     Forget,
-    /// The latest alarm was false: its pattern is normal.
-    FalseAlarm,
-    /// The latest alarm was a real fault of this name: never learn it, and recognise it next time.
-    Confirm(String),
+    /// An alarm was false: its pattern is normal. No id will do where there is only one candidate.
+    FalseAlarm(Option<u64>),
+    /// An alarm was a real fault of this name: never learn it, and recognise it next time.
+    Confirm(Option<u64>, String),
+    /// The known pattern with this id is not normal after all.
+    Revoke(u64),
+}
+
+impl Command {
+    /// The id of the alarm or known pattern that it names, if any.
+    pub fn subject(&self) -> Option<u64> {
+        match *self {
+            Self::Acknowledge(id)
+            | Self::Accept(id)
+            | Self::FalseAlarm(id)
+            | Self::Confirm(id, _) => id,
+            Self::Revoke(id) => Some(id),
+            Self::Shelve(_) | Self::Relearn | Self::Forget => None,
+        }
+    }
 }
 
 /// Why a command was not carried out.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum CommandError {
     /// There is no asset of that name.
     #[error("no such asset")]
     UnknownAsset,
-    /// The command is about an alarm, and the asset has none.
+    /// The command is about an alarm, and the asset has none, or none of that id.
     #[error("the asset has no alarm that this applies to")]
     NoAlarm,
+    /// The command names no alarm, and could mean any of these.
+    #[error("say which alarm is meant: {0}")]
+    Ambiguous(String),
+    /// The alarm is a hard limit's.
+    #[error("a hard limit stands until the settings change")]
+    HardLimit,
+    /// There is no known pattern of that id.
+    #[error("the asset has no such known pattern")]
+    NoPattern,
     /// The command needs a model.
     #[error("the asset is still learning")]
     StillLearning,

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Name, Time};
+use super::{Evidence, Name, Time};
 
 /// Something that happened in the engine.
 #[derive(Debug, Clone, PartialEq)]
@@ -13,9 +13,13 @@ pub enum Event {
     AlarmsChanged {
         /// The state after the change.
         state: AlarmState,
-        /// The kinds of alarm that this change raised.
-        raised: Vec<AlarmKind>,
+        /// What happened to single alarms in this change, in order.
+        transitions: Vec<Transition>,
     },
+    /// A pattern is normal from now on.
+    PatternAdmitted(Name, KnownPattern),
+    /// An asset has finished learning, and these names in its settings match none of its tags.
+    SettingsUnmatched(Name, Vec<String>),
     /// An asset got its first model, or learned a new state: a good moment to save it.
     LearningFinished(Name),
     /// An asset is gone, by command or to make room: delete what is stored or retained of it.
@@ -23,6 +27,69 @@ pub enum Event {
     /// Many assets fell silent together, or fewer are silent now. They raise no alarms of their
     /// own. An empty list ends the outage.
     OutageChanged(Outage),
+}
+
+/// A turn in the life of an alarm.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Transition {
+    /// What happened.
+    pub turn: Turn,
+    /// The alarm at that moment.
+    pub alarm: Alarm,
+}
+
+/// What can happen to an alarm.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Turn {
+    /// It began.
+    Raised,
+    /// It reached high priority.
+    Called,
+    /// It has lasted, and has gone from process to drift.
+    Lasted,
+    /// It ended.
+    Cleared,
+}
+
+/// Behaviour that once raised an alarm and is now taken as normal, up to a fixed ceiling.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct KnownPattern {
+    /// The id of the alarm that it came from, by which it can be revoked.
+    pub id: u64,
+    /// Why it was admitted.
+    pub origin: Origin,
+    /// When it was admitted.
+    pub since: Time,
+    /// That alarm's cause.
+    pub cause: Option<Name>,
+    /// That alarm's sentence.
+    pub summary: String,
+}
+
+/// Why a pattern was admitted as normal.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    /// An operator accepted it, or called its alarm false.
+    Person,
+    /// It is a state that a young asset, or a new recipe, showed and left again.
+    Youth,
+    /// It came and went on several days.
+    Recurrence,
+    /// It has lasted for many days without getting worse.
+    Persistence,
+}
+
+impl Origin {
+    /// The reason in a few plain words.
+    pub fn in_words(self) -> &'static str {
+        match self {
+            Self::Person => "an operator said so",
+            Self::Youth => "the machine is new to us, and this is one of its states",
+            Self::Recurrence => "it came and went on several days",
+            Self::Persistence => "it has lasted without getting worse",
+        }
+    }
 }
 
 /// A flagged reading.
@@ -62,54 +129,59 @@ pub struct Explanation {
 pub struct Contribution {
     /// The tag's name.
     pub tag: Name,
-    /// Its value, or its running mean if that is what is out of range; `None` if missing. For a
-    /// counter it is a rate per second.
+    /// What `value` is.
+    pub statistic: Statistic,
+    /// That statistic of its readings; `None` if missing.
     pub value: Option<f64>,
+    /// The time of the first reading that `value` covers.
+    pub from: Time,
+    /// The time of the last.
+    pub to: Time,
     /// The lowest and highest value expected.
     pub expected: Option<[f64; 2]>,
     /// Its share of the evidence, from 0 to 1.
     pub share: f32,
 }
 
-/// A kind of evidence that something is wrong.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+/// What an explanation quotes of a tag's readings.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
-pub enum Evidence {
-    /// A value is outside its usual range.
+pub enum Statistic {
+    /// One reading's value.
     Value,
-    /// A tag's running mean is outside its usual range.
-    Level,
-    /// A tag has jumped.
-    Step,
-    /// A tag fluctuates more than usual, or less.
-    Activity,
-    /// A two-state tag has stayed in one state for longer than usual.
-    Dwell,
-    /// A tag is unusual for the time of day.
-    TimeOfDay,
-    /// A tag stays away from the nearest known operating mode.
-    Mode,
-    /// A tag departs from what the other tags predict.
-    Relation,
-    /// The tags are unusual taken together.
-    Joint,
-    /// The forest isolates the readings quickly.
-    Forest,
-    /// A detector that settings add finds the readings strange.
-    Detector,
-    /// A value is outside the hard limits in the settings.
-    Limit,
-    /// A tag has crept away from its healthy baseline.
-    Baseline,
-    /// A tag that always varied repeats one value.
-    Frozen,
-    /// A tag has stopped arriving.
-    Missing,
-    /// A tag shows an error code in place of a measurement.
-    Impossible,
-    /// The asset has stopped sending.
-    Silent,
+    /// The mean of several.
+    Mean,
+    /// A counter's mean rise per second.
+    Rate,
+    /// The mean change from one reading to the next, up or down.
+    Fluctuation,
+    /// The mean distance from what the other tags predict, up or down.
+    Scatter,
+    /// Seconds in a state.
+    Duration,
+    /// What the sensor showed, which is not itself what is wrong.
+    Reading,
+}
+
+/// How much an alarm asks of a person.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Priority {
+    /// Shown and recorded, but nobody is called.
+    Low,
+    /// Worth interrupting someone.
+    High,
+}
+
+impl Priority {
+    /// The priority as users read it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Low => "low",
+            Self::High => "high",
+        }
+    }
 }
 
 /// The three kinds of alarm.
@@ -141,8 +213,12 @@ impl AlarmKind {
 /// An active alarm.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Alarm {
+    /// Its number among the asset's alarms, which it keeps when it goes from process to drift.
+    pub id: u64,
     /// Its kind. An asset has at most one alarm of each.
     pub kind: AlarmKind,
+    /// Its priority now.
+    pub priority: Priority,
     /// The tag that contributes most; `None` when the whole asset is silent.
     pub cause: Option<Name>,
     /// When it was raised.
@@ -151,7 +227,7 @@ pub struct Alarm {
     pub acknowledged: bool,
     /// The name of a confirmed fault that it resembles.
     pub resembles: Option<String>,
-    /// Why it was raised.
+    /// What is wrong. It is brought up to date as that changes.
     pub explanation: Explanation,
 }
 
@@ -162,8 +238,10 @@ pub struct AlarmState {
     pub asset: Name,
     /// The time of the last change.
     pub time: Time,
-    /// Whether a person should act: there is an alarm, and the asset is not shelved.
+    /// Whether there is an alarm, and the asset is not shelved.
     pub active: bool,
+    /// The highest priority among the alarms; `None` unless `active`.
+    pub priority: Option<Priority>,
     /// The alarms, newest first.
     pub alarms: Vec<Alarm>,
     /// When shelving ends, if the asset is shelved.

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::asset::silence::{Presence, SHORTEST};
 use super::asset::{Asset, Outbox};
+use super::input::silence::{Presence, SHORTEST};
+use super::saved;
 use super::{
     Command, CommandError, Detail, Detection, Event, Job, Limits, Name, Outage, Reading, Refusal,
     RestoreError, Summary, Time, Trained, Verdict,
@@ -72,7 +73,7 @@ impl Engine {
     }
 
     fn create(&self, name: &str) -> Box<Asset> {
-        Box::new(Asset::new(name.into(), (self.settings)(name), self.assets.len() as u64))
+        Box::new(Asset::new(name.into(), (self.settings)(name)))
     }
 
     /// Like [`Self::handle_reading`], but runs any training on this thread, so that no reading waits.
@@ -91,7 +92,7 @@ impl Engine {
 
     /// Takes a finished job.
     pub fn handle_model(&mut self, trained: Trained) {
-        if let Some(asset) = self.assets.get_mut(&trained.asset) {
+        if let Some(asset) = self.assets.get_mut(trained.asset()) {
             asset.handle_model(trained, &mut self.out);
         }
     }
@@ -219,12 +220,12 @@ impl Engine {
     /// All of an asset as versioned bytes. A job that is out is asked for again on restoring, with
     /// the same result.
     pub fn save(&self, asset: &str) -> Option<Vec<u8>> {
-        Some(self.assets.get(asset)?.save())
+        Some(saved::save(self.assets.get(asset)?))
     }
 
     /// Only an asset's alarms, as a few versioned bytes.
     pub fn save_alarms(&self, asset: &str) -> Option<Vec<u8>> {
-        Some(self.assets.get(asset)?.save_alarms())
+        Some(saved::save_alarms(self.assets.get(asset)?))
     }
 
     /// Brings an asset back from the latest of each kind of saved bytes; either may be absent.
@@ -236,7 +237,7 @@ impl Engine {
         alarms: Option<&[u8]>,
     ) -> Result<(), RestoreError> {
         let mut asset = self.create(asset);
-        asset.restore(saved, alarms, &mut self.out)?;
+        saved::restore(&mut asset, saved, alarms, &mut self.out)?;
         self.assets.insert(asset.name.clone(), asset);
         Ok(())
     }

@@ -1,24 +1,44 @@
 //! The engine: readings, ticks, commands and models go in; verdicts, events and jobs come out.
 //!
 //! It does no IO and reads no clock, so the service and `replay` give the same verdicts.
+//!
+//! ```text
+//! input ── model ── ladder ── findings ── alarms ── events
+//!            ▲                   ▲
+//!            └──── learner ── limits
+//! ```
 
+mod alarms;
 mod asset;
 mod command;
 mod event;
+mod evidence;
+mod explain;
+mod findings;
 mod fleet;
+mod input;
+mod ladder;
+mod learner;
+mod limits;
 mod model;
+mod monitor;
 mod reading;
+mod rows;
+mod saved;
 mod settings;
 mod status;
 mod time;
 
-pub use asset::{Job, RestoreError, Trained};
 pub use command::{Command, CommandError, Feedback};
 pub use event::{
-    Alarm, AlarmKind, AlarmState, Anomaly, Contribution, Event, Evidence, Explanation, Outage,
+    Alarm, AlarmKind, AlarmState, Anomaly, Contribution, Event, Explanation, KnownPattern, Origin,
+    Outage, Priority, Statistic, Transition, Turn,
 };
+pub use evidence::Evidence;
 pub use fleet::Engine;
-pub use reading::{Name, Reading, Refusal, Tags, Verdict};
+pub use learner::schedule::{Job, Trained};
+pub use reading::{Name, Reading, Refusal, Tags, Verdict, is_text, text_value};
+pub use saved::RestoreError;
 pub use settings::{Detection, Direction, InvalidSetting, Limits, Ratio, TagRule};
 pub use status::{Detail, ModelStatus, Summary, TagDetail};
 pub use time::Time;

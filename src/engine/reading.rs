@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Time;
+use super::{Priority, Time};
 
 /// The name of an asset or a tag.
 pub type Name = Arc<str>;
@@ -12,6 +12,22 @@ pub type Name = Arc<str>;
 /// Hand over the same allocation while the tags stay the same: the engine then skips matching
 /// them by name.
 pub type Tags = Arc<[Name]>;
+
+/// Values from here up to a million more stand for text. No measurement is that large.
+const TEXT: f64 = 9e15;
+
+/// The value that stands for a text, such as a state or a recipe. It is the same in every release.
+///
+/// The engine treats a tag with such values as a set of states, and never as a quantity.
+pub fn text_value(text: &str) -> f64 {
+    let fnv1a = |hash: u32, byte: u8| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193);
+    TEXT + f64::from(text.bytes().fold(0x811c_9dc5, fnv1a) % 1_000_000)
+}
+
+/// Whether a value stands for a text.
+pub fn is_text(value: f64) -> bool {
+    (TEXT..TEXT + 1e6).contains(&value)
+}
 
 /// An asset's tags at one time.
 ///
@@ -28,8 +44,8 @@ pub struct Reading<'a> {
     pub tags: &'a Tags,
     /// A value for each tag; NaN where it is missing.
     pub values: &'a [f64],
-    /// For each tag, whether its value is carried over from an earlier sample, so that repeating
-    /// it is no sign of a frozen sensor. Empty when every value is fresh.
+    /// For each tag, whether its value is carried over from an earlier sample, so that it is no
+    /// new evidence. Empty when every value is fresh.
     pub held: &'a [bool],
     /// Whether the transport says that this may have been delivered before.
     pub redelivered: bool,
@@ -58,7 +74,13 @@ pub struct Verdict {
     pub sensor_fault: bool,
     /// Whether a drift alarm is active.
     pub drift: bool,
-    /// The tag that contributes most to the newest of what is flagged or raised.
+    /// The highest priority among the active alarms.
+    pub priority: Option<Priority>,
+    /// Whether an alarm reached high priority at this reading.
+    pub call: bool,
+    /// The largest slow departure from health, at equal conditions, as a multiple of its limit.
+    pub wear: f32,
+    /// The tag that contributes most to the newest of the alarms of that priority, or else to the flag.
     pub cause: Option<Name>,
 }
 

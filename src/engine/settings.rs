@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
+use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
 use super::Evidence;
-use super::model::lane::{ADDED, WIDTH};
+use super::evidence::MOST_ADDED;
 use crate::detectors::Kind;
 
 /// Bounds on the engine's tables.
@@ -31,14 +32,14 @@ pub struct Detection {
     /// Readings to learn from before scoring, at least 8. Unset, it is 300 readings and five
     /// minutes, or 96 readings and a day.
     pub warmup: Option<u32>,
-    /// The false-alarm budget: at most one false alarm per asset in this long. At least a minute.
+    /// The false-alarm budget: about one false call per asset in this long. At least a minute.
     #[serde(with = "humantime_serde")]
     pub false_alarm_every: Duration,
     /// Flag on the forest's score alone, above this value from 0 to 1, in place of the budget.
     pub score_threshold: Option<f32>,
     /// Flag on the forest's score alone, for this share of readings up to 0.5, in place of the budget.
     pub contamination: Option<f32>,
-    /// The most normal readings between retrainings, at least 64. Young and slow assets retrain sooner.
+    /// The most readings between retrainings, at least 64. Young and slow assets retrain sooner.
     pub retrain_every: u32,
     /// Trees in the forest, 1 to 1,000. Each costs about 1 KB an asset.
     pub trees: usize,
@@ -46,7 +47,10 @@ pub struct Detection {
     pub samples: usize,
     /// Seeds every random choice.
     pub seed: u64,
-    /// A numeric tag whose value gives the operating mode outright.
+    /// The plant's time zone, for times of day. Unset, it is UTC.
+    #[serde(with = "jiff::fmt::serde::tz::optional")]
+    pub time_zone: Option<TimeZone>,
+    /// A numeric tag whose values are states, as those of text tags are.
     pub mode_tag: Option<String>,
     /// Evidence that is not to raise alarms.
     pub without: Vec<Evidence>,
@@ -69,6 +73,7 @@ impl Default for Detection {
             trees: 64,
             samples: 256,
             seed: 0,
+            time_zone: None,
             mode_tag: None,
             without: Vec::new(),
             detectors: Vec::new(),
@@ -82,7 +87,7 @@ impl Default for Detection {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TagRule {
-    /// The tag's name, with `*` for any text and `?` for one character.
+    /// The tag's name, in any letter case, with `*` for any text and `?` for one character.
     pub name: String,
     /// Leave the tag out altogether.
     pub ignore: Option<bool>,
@@ -152,7 +157,7 @@ impl Detection {
         require(self.retrain_every >= 64, "retrain_every", "must be at least 64")?;
         require((1..=1_000).contains(&self.trees), "trees", "must be from 1 to 1000")?;
         require((8..=1_024).contains(&self.samples), "samples", "must be from 8 to 1024")?;
-        require(self.detectors.len() <= WIDTH - ADDED, "detectors", "must name at most 6")?;
+        require(self.detectors.len() <= MOST_ADDED, "detectors", "must name at most 6")?;
         for rule in &self.tag {
             require(
                 rule.min_deviation.is_none_or(|x| x >= 0.0),
@@ -171,10 +176,10 @@ impl Detection {
     }
 
     /// All rules that match a tag, merged into one.
-    pub(super) fn rule_for(&self, tag: &str) -> TagRule {
-        let matching = self.tag.iter().filter(|rule| WildMatch::new(&rule.name).matches(tag));
-        matching.fold(TagRule::default(), |earlier, rule| TagRule {
-            name: String::new(),
+    pub(super) fn rule_for(&self, tag: &str) -> Option<TagRule> {
+        let matching = self.tag.iter().filter(|rule| rule.matches(tag)).cloned();
+        matching.reduce(|earlier, rule| TagRule {
+            name: rule.name,
             ignore: rule.ignore.or(earlier.ignore),
             direction: rule.direction.or(earlier.direction),
             min_deviation: rule.min_deviation.or(earlier.min_deviation),
@@ -182,4 +187,34 @@ impl Detection {
             max: rule.max.or(earlier.max),
         })
     }
+
+    pub(super) fn names_mode(&self, tag: &str) -> bool {
+        self.mode_tag.as_deref().is_some_and(|name| same_name(name, tag))
+    }
+
+    pub(super) fn uses(&self, evidence: Evidence) -> bool {
+        !self.without.contains(&evidence)
+    }
+
+    /// The names in these settings that none of an asset's tags has.
+    pub(super) fn unmatched<'a>(&self, tags: impl Iterator<Item = &'a str> + Clone) -> Vec<String> {
+        let ratios = self.ratio.iter().flat_map(|ratio| [&ratio.of, &ratio.per]);
+        let plain = self.mode_tag.iter().chain(ratios);
+        let plain = plain.filter(|name| !tags.clone().any(|tag| same_name(name, tag)));
+        // A tag that is ignored never joins its asset.
+        let rules = self.tag.iter().filter(|rule| rule.ignore != Some(true));
+        let rules = rules.filter(|rule| !tags.clone().any(|tag| rule.matches(tag)));
+        plain.chain(rules.map(|rule| &rule.name)).cloned().collect()
+    }
+}
+
+impl TagRule {
+    fn matches(&self, tag: &str) -> bool {
+        WildMatch::new_case_insensitive(&self.name).matches(tag)
+    }
+}
+
+/// Whether a name in the settings means this tag.
+pub(super) fn same_name(name: &str, tag: &str) -> bool {
+    name.to_lowercase() == tag.to_lowercase()
 }

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{AlarmState, Feedback, Name, Time};
+use super::{Alarm, AlarmState, Feedback, KnownPattern, Name, Time};
 
 /// An asset at a glance.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -22,6 +22,8 @@ pub struct Summary {
     pub newest: Time,
     /// The newest reading's [`severity`](super::Verdict::severity).
     pub severity: f32,
+    /// The newest reading's [`wear`](super::Verdict::wear).
+    pub wear: f32,
     /// How its model is doing; `None` while learning.
     pub model: Option<ModelStatus>,
 }
@@ -42,7 +44,7 @@ pub struct ModelStatus {
     /// The distance between recent scores and those of the model's training data, in units of
     /// score: near 0 on a steady machine.
     pub score_drift: f32,
-    /// Process alarms raised, per period of the false-alarm budget: at most 1 on a healthy machine.
+    /// Calls per period of the false-alarm budget: at most 1 on a healthy machine.
     pub alarm_rate: f32,
 }
 
@@ -60,6 +62,12 @@ pub struct Detail {
     pub series: Vec<TagDetail>,
     /// What operators said of its alarms, oldest first.
     pub feedback: Vec<Feedback>,
+    /// The alarms that have cleared and can still be judged, newest first.
+    pub cleared: Vec<Alarm>,
+    /// What has been admitted as normal, oldest first.
+    pub patterns: Vec<KnownPattern>,
+    /// The names in its settings that match none of its tags.
+    pub unmatched_settings: Vec<String>,
 }
 
 /// One tag of an asset.
@@ -69,10 +77,14 @@ pub struct TagDetail {
     pub tag: Name,
     /// Whether it is a counter, shown as a rate per second.
     pub counter: bool,
+    /// Whether it is text, shown as the number of each state in order of appearance.
+    pub state: bool,
+    /// The tags that it is expected from.
+    pub predictors: Vec<Name>,
     /// A value for each of [`Detail::times`]; NaN where missing.
     pub values: Vec<f64>,
     /// The lowest and highest value expected now.
     pub expected: Option<[f64; 2]>,
-    /// Its distance from the healthy baseline as a multiple of the limit: above 1 is drift.
+    /// Its slow departure from health as a multiple of the limit: above 1 is drift.
     pub drift: f32,
 }

@@ -73,3 +73,25 @@ impl<'de> Deserialize<'de> for Time {
         }
     }
 }
+
+pub const HOUR: f64 = 3_600.0;
+pub const DAY: f64 = 24.0 * HOUR;
+
+/// A count of readings and the seconds that they took. Rates run from 100 a second to one an hour,
+/// so neither alone says how long something has lasted.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Lapse {
+    pub readings: u64,
+    pub seconds: f64,
+}
+
+impl Lapse {
+    pub fn add(&mut self, seconds: f32) {
+        self.readings += 1;
+        self.seconds += f64::from(seconds);
+    }
+
+    pub fn reaches(&self, other: Self) -> bool {
+        self.readings >= other.readings && self.seconds >= other.seconds
+    }
+}

@@ -16,4 +16,5 @@ pub mod topic;
 pub(crate) use decode::is_plausible;
 pub use intake::{Ingest, Rebirth, RestoreError};
 pub use message::{Message, Outcome, PassedOver, Rejection, Sample};
+pub(crate) use settings::parse_zone;
 pub use settings::{InvalidSettings, Mapping, Settings};

@@ -31,8 +31,8 @@ pub struct Settings {
     pub exclude_tags: Vec<String>,
     /// Tags to keep although they are named like housekeeping, such as "rssi".
     pub keep_tags: Vec<String>,
-    /// Tags whose text, such as a recipe's name, becomes a number that stands for it; with `*` and
-    /// `?` as wildcards. That suits the tag that gives an asset's mode.
+    /// Tags whose text is a state, beside those with names such as `state`, `recipe` and `phase`;
+    /// with `*` and `?` as wildcards.
     pub text_tags: Vec<String>,
     /// Whether to ask Sparkplug nodes whose birth was missed for a new one. That sends a command
     /// into the plant.
@@ -138,7 +138,7 @@ pub(super) fn zone(key: &str, name: Option<&str>) -> Result<Option<TimeZone>, In
 }
 
 /// Reads a zone's name or a fixed offset.
-pub(super) fn parse_zone(name: &str) -> Result<TimeZone, String> {
+pub(crate) fn parse_zone(name: &str) -> Result<TimeZone, String> {
     jiff::fmt::temporal::DateTimeParser::new().parse_time_zone(name).map_err(|_| {
         format!("must be a zone such as Europe/Berlin or an offset such as +01:00, not {name:?}")
     })

@@ -1,5 +1,6 @@
 //! The workbench: what can be done with exported history, before trusting isowatch live.
 
+pub mod alarm_log;
 pub mod discover;
 pub mod evaluate;
 pub mod generate;

@@ -20,7 +20,7 @@
 use std::io::{self, Write};
 use std::sync::mpsc::{Receiver, Sender, channel};
 
-use crate::engine::{Engine, Event, Reading, Refusal, Time, Trained, Verdict};
+use crate::engine::{Engine, Event, Priority, Reading, Refusal, Time, Trained, Verdict};
 use crate::ingest::file::CsvWriter;
 
 /// Seconds of the recording between two looks for silent assets. No silence is shorter than 60.
@@ -111,18 +111,32 @@ impl<W: Write> VerdictWriter<W> {
     pub fn new(out: W) -> io::Result<Self> {
         let mut csv = CsvWriter::new(out);
         csv.text_row(
-            "time asset score anomaly alarm sensor_fault drift cause severity".split(' '),
+            "time asset score anomaly alarm sensor_fault drift cause severity priority call wear"
+                .split(' '),
         )?;
         Ok(Self(csv))
     }
 
     /// Writes one reading's row.
     pub fn write(&mut self, reading: &Reading<'_>, verdict: &Verdict) -> io::Result<()> {
-        let Verdict { score, severity, anomaly, alarm, sensor_fault, drift, cause } = verdict;
+        let Verdict {
+            score,
+            severity,
+            anomaly,
+            alarm,
+            sensor_fault,
+            drift,
+            priority,
+            call,
+            wear,
+            cause,
+        } = verdict;
         self.0.value(reading.time).text(reading.asset).number(score.unwrap_or(f32::NAN));
         self.0.flag(*anomaly).flag(*alarm).flag(*sensor_fault).flag(*drift);
         self.0.text(cause.as_deref().unwrap_or_default());
-        self.0.number(score.map_or(f32::NAN, |_| *severity)).end_row()
+        self.0.number(score.map_or(f32::NAN, |_| *severity));
+        self.0.text(priority.map_or("", Priority::as_str)).flag(*call);
+        self.0.number(score.map_or(f32::NAN, |_| *wear)).end_row()
     }
 
     /// Writes what is buffered.

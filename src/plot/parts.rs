@@ -3,7 +3,7 @@
 use maud::{DOCTYPE, Markup, Render, html};
 
 use super::text;
-use crate::engine::{AlarmKind, Evidence, Explanation};
+use crate::engine::{AlarmKind, Explanation, Priority};
 
 /// A whole page.
 pub fn document(title: &str, head: Markup, body: Markup) -> String {
@@ -46,6 +46,11 @@ pub fn badge(class: &str, words: &str) -> Markup {
 /// The badge of a kind of alarm.
 pub fn alarm_badge(kind: AlarmKind) -> Markup {
     badge(kind.as_str(), kind.as_str())
+}
+
+/// An alarm's priority in words.
+pub fn priority(priority: Priority) -> Markup {
+    html! { span.priority.nowrap.(priority.as_str()) { (priority.as_str()) " priority" } }
 }
 
 /// Figures side by side, each over its name.
@@ -95,7 +100,7 @@ pub fn meter(share: f32) -> Markup {
 
 /// The leading tags and the evidence behind a flag.
 pub fn evidence(explanation: &Explanation) -> Markup {
-    let kinds: Vec<_> = explanation.evidence.iter().filter_map(in_words).collect();
+    let kinds: Vec<_> = explanation.evidence.iter().map(|kind| kind.in_words()).collect();
     html! {
         @if !explanation.tags.is_empty() {
             table.evidence {
@@ -117,30 +122,4 @@ pub fn evidence(explanation: &Explanation) -> Markup {
             }
         }
     }
-}
-
-/// A kind of evidence, in words where its name alone would not say enough.
-fn in_words(kind: &Evidence) -> Option<String> {
-    let name = serde_json::to_value(kind).ok()?;
-    let words = match name.as_str()? {
-        "value" => "a value out of range",
-        "level" => "a shifted mean",
-        "step" => "a jump",
-        "activity" => "unusual fluctuation",
-        "dwell" => "too long in one state",
-        "mode" => "no known operating mode",
-        "relation" => "a tag out of step with the others",
-        "joint" => "an unusual combination",
-        "forest" => "the forest's score",
-        "limit" => "a hard limit",
-        "baseline" => "distance from the baseline",
-        "time_of_day" => "unusual for the time of day",
-        "detector" => "an added detector",
-        "frozen" => "one value repeated",
-        "missing" => "a tag that has stopped arriving",
-        "impossible" => "an error code in place of a measurement",
-        "silent" => "no readings",
-        other => other,
-    };
-    Some(words.replace('_', " "))
 }

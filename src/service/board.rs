@@ -2,12 +2,12 @@
 
 use std::collections::VecDeque;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 
 use super::keeper::Keeper;
 use super::outage::Notice;
 use super::outputs::Outputs;
-use crate::engine::{AlarmKind, AlarmState, Engine, Name, Time};
+use crate::engine::{AlarmKind, AlarmState, Engine, KnownPattern, Name, Time, Transition, Turn};
 use crate::state::{self, Change, Happening, Record, Store, Table};
 
 /// After connecting, alarms are published again only while fewer outputs than this are pending.
@@ -17,8 +17,8 @@ const OUTAGE: &str = "outage";
 
 /// What the broker and the store have been told of alarms.
 pub struct Board {
-    /// The assets that have a retained topic, with the kinds of alarm in it.
-    announced: HashMap<Name, Vec<AlarmKind>>,
+    /// The assets that have a retained topic.
+    announced: HashSet<Name>,
     /// Forgotten assets whose topic the broker may still retain.
     forgotten: HashSet<Name>,
     /// Of those, the ones whose clearing is under way, with the number of outputs up to it.
@@ -30,11 +30,9 @@ pub struct Board {
 
 impl Board {
     pub fn restore(store: &Store, engine: &Engine) -> Result<Self, state::Error> {
-        let kinds =
-            |asset: &str| engine.summary(asset).map(|s| kinds(&s.alarms)).unwrap_or_default();
         let announced = store.entries(Table::Alarms)?.into_iter().map(|(asset, _)| asset);
         Ok(Self {
-            announced: announced.map(|asset| (asset.clone(), kinds(&asset))).collect(),
+            announced: announced.collect(),
             forgotten: store.entries(Table::Forgotten)?.into_iter().map(|(key, _)| key).collect(),
             clearing: VecDeque::new(),
             to_republish: Vec::new(),
@@ -60,7 +58,7 @@ impl Board {
 
     /// Saves an asset's alarms, if it has ever had any.
     pub fn save(&self, asset: &Name, engine: &Engine, keeper: &mut Keeper) {
-        if self.announced.contains_key(asset) {
+        if self.announced.contains(asset) {
             keeper.stage(Table::Alarms, asset, engine.save_alarms(asset));
         }
     }
@@ -68,25 +66,48 @@ impl Board {
     pub fn handle_change(
         &mut self,
         state: &AlarmState,
-        raised: &[AlarmKind],
+        transitions: Vec<Transition>,
         engine: &Engine,
         keeper: &mut Keeper,
         outputs: &mut Outputs,
     ) {
-        let now = kinds(state);
-        let before = self.announced.insert(state.asset.clone(), now.clone()).unwrap_or_default();
-        let cleared = before.into_iter().filter(|kind| !now.contains(kind));
-        let cleared = cleared.map(|kind| (Happening::Cleared, kind, String::new()));
-        let raised = state.alarms.iter().filter(|alarm| raised.contains(&alarm.kind));
-        let raised = raised.map(|a| (Happening::Raised, a.kind, a.explanation.summary.clone()));
-        for (event, kind, detail) in cleared.chain(raised) {
-            let (asset, time) = (&state.asset, state.time);
-            tracing::info!(?asset, ?detail, "{} alarm {}", kind.as_str(), event.as_str());
-            let (asset, kind) = (Some(asset.clone()), Some(kind));
-            self.record(Record { number: 0, time, asset, event, kind, detail }, keeper);
+        self.announced.insert(state.asset.clone());
+        for Transition { turn, alarm } in transitions {
+            let mut record = |event: Happening, kind: AlarmKind, detail: &str| {
+                let asset = &state.asset;
+                tracing::info!(
+                    ?asset,
+                    id = alarm.id,
+                    ?detail,
+                    "{} alarm {}",
+                    kind.as_str(),
+                    event.as_str()
+                );
+                let plain = Record::new(state.time, Some(asset.clone()), event, detail.to_owned());
+                let (alarm, priority) = (Some(alarm.id), Some(alarm.priority));
+                self.record(Record { kind: Some(kind), alarm, priority, ..plain }, keeper);
+            };
+            let summary = &alarm.explanation.summary;
+            match turn {
+                Turn::Raised => record(Happening::Raised, alarm.kind, summary),
+                Turn::Called => record(Happening::Called, alarm.kind, summary),
+                Turn::Cleared => record(Happening::Cleared, alarm.kind, ""),
+                Turn::Lasted => {
+                    record(Happening::Cleared, AlarmKind::Process, "it goes on as drift");
+                    record(Happening::Raised, alarm.kind, summary);
+                }
+            }
         }
         self.save(&state.asset, engine, keeper);
         outputs.alarms(state, keeper.writer.latest());
+    }
+
+    pub fn handle_admitted(&mut self, asset: Name, pattern: &KnownPattern, keeper: &mut Keeper) {
+        let detail =
+            format!("now normal, since {}: {}", pattern.origin.in_words(), pattern.summary);
+        tracing::info!(?asset, id = pattern.id, ?detail, "pattern admitted");
+        let record = Record::new(pattern.since, Some(asset), Happening::Admitted, detail);
+        self.record(Record { alarm: Some(pattern.id), ..record }, keeper);
     }
 
     /// Publishes the outage's notice, if the engine's tick has changed it.
@@ -105,15 +126,11 @@ impl Board {
         tracing::warn!("{detail}");
         keeper.writer.stage(Change::json(Table::Service, OUTAGE, outage));
         outputs.outage(outage, keeper.writer.latest());
-        let event = Happening::Outage;
-        self.record(
-            Record { number: 0, time: now, asset: None, event, kind: None, detail },
-            keeper,
-        );
+        self.record(Record::new(now, None, Happening::Outage, detail), keeper);
     }
 
     pub fn handle_forgotten(&mut self, asset: &Name, keeper: &mut Keeper, outputs: &mut Outputs) {
-        if self.announced.remove(asset).is_some() {
+        if self.announced.remove(asset) {
             keeper.stage(Table::Alarms, asset, None);
             keeper.stage(Table::Forgotten, asset, Some(Vec::new()));
             self.forgotten.insert(asset.clone());
@@ -125,7 +142,7 @@ impl Board {
     /// last run may have ended between saving a change and publishing it.
     pub fn handle_connect(&mut self, keeper: &Keeper, outputs: &mut Outputs) {
         outputs.outage(self.notice.outage(), keeper.writer.latest());
-        self.to_republish = self.announced.keys().chain(&self.forgotten).cloned().collect();
+        self.to_republish = self.announced.iter().chain(&self.forgotten).cloned().collect();
     }
 
     /// Goes on with republishing, and drops the forgotten assets whose topic is cleared.
@@ -133,7 +150,7 @@ impl Board {
         while outputs.outbox.pending() < REPUBLISH_AHEAD
             && let Some(asset) = self.to_republish.pop()
         {
-            match engine.summary(&asset).filter(|_| self.announced.contains_key(&asset)) {
+            match engine.summary(&asset).filter(|_| self.announced.contains(&asset)) {
                 Some(summary) => outputs.alarms(&summary.alarms, keeper.writer.latest()),
                 None => self.clear(&asset, keeper, outputs),
             }
@@ -149,8 +166,4 @@ impl Board {
         outputs.clear_alarms(asset, keeper.writer.latest());
         self.clearing.push_back((outputs.outbox.made(), asset.clone()));
     }
-}
-
-fn kinds(state: &AlarmState) -> Vec<AlarmKind> {
-    state.alarms.iter().map(|alarm| alarm.kind).collect()
 }

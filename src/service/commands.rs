@@ -21,6 +21,7 @@ const TEXT_BYTES: usize = 200;
 
 /// A command's JSON.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Request {
     /// What to do: a [`verb`](Self::verb).
     pub command: String,
@@ -28,6 +29,9 @@ pub struct Request {
     pub id: Value,
     /// When it was sent: RFC 3339, or seconds or milliseconds since 1970.
     pub time: Value,
+    /// The id of the alarm that is meant. For `revoke`, that of the alarm which the pattern came from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub alarm: Option<u64>,
     /// For `shelve`: how long.
     #[serde(default, with = "humantime_serde", skip_serializing_if = "Option::is_none")]
     pub duration: Option<Duration>,
@@ -84,8 +88,13 @@ impl Request {
             command: Self::verb(command).to_owned(),
             id: format!("{:016x}", rand::random::<u64>()).into(),
             time: time.to_string().into(),
+            alarm: command.subject(),
             duration: if let Command::Shelve(duration) = command { Some(*duration) } else { None },
-            fault: if let Command::Confirm(fault) = command { Some(fault.clone()) } else { None },
+            fault: if let Command::Confirm(_, fault) = command {
+                Some(fault.clone())
+            } else {
+                None
+            },
             by,
         }
     }
@@ -93,14 +102,15 @@ impl Request {
     /// A command's name on the wire.
     pub fn verb(command: &Command) -> &'static str {
         match command {
-            Command::Acknowledge => "acknowledge",
+            Command::Acknowledge(_) => "acknowledge",
             Command::Shelve(Duration::ZERO) => "unshelve",
             Command::Shelve(_) => "shelve",
-            Command::Accept => "accept",
+            Command::Accept(_) => "accept",
             Command::Relearn => "relearn",
             Command::Forget => "forget",
-            Command::FalseAlarm => "false_alarm",
-            Command::Confirm(_) => "confirm",
+            Command::FalseAlarm(_) => "false_alarm",
+            Command::Confirm(..) => "confirm",
+            Command::Revoke(_) => "revoke",
         }
     }
 
@@ -124,27 +134,40 @@ impl Request {
 
     pub(super) fn command(&self) -> Result<Command, Refusal> {
         let needs = |field| malformed(format!("`{}` needs {field}", self.command));
-        Ok(match &*self.command.to_ascii_lowercase().replace(['-', ' '], "_") {
-            "acknowledge" => Command::Acknowledge,
+        let command = match &*self.command.to_ascii_lowercase().replace(['-', ' '], "_") {
+            "acknowledge" => Command::Acknowledge(self.alarm),
             "shelve" => {
                 Command::Shelve(self.duration.ok_or_else(|| needs("a `duration` such as \"2h\""))?)
             }
             "unshelve" => Command::Shelve(Duration::ZERO),
-            "accept" => Command::Accept,
+            "accept" => Command::Accept(self.alarm),
             "relearn" => Command::Relearn,
             "forget" => Command::Forget,
-            "false_alarm" => Command::FalseAlarm,
+            "false_alarm" => Command::FalseAlarm(self.alarm),
+            "revoke" => {
+                Command::Revoke(self.alarm.ok_or_else(|| needs("the pattern's id in `alarm`"))?)
+            }
             "confirm" => {
                 let fault = self.fault.as_deref().map(str::trim).filter(|fault| !fault.is_empty());
-                Command::Confirm(fault.ok_or_else(|| needs("a name in `fault`"))?.to_owned())
+                Command::Confirm(
+                    self.alarm,
+                    fault.ok_or_else(|| needs("a name in `fault`"))?.to_owned(),
+                )
             }
             _ => {
                 return Err(malformed(
                     "`command` must be acknowledge, shelve, unshelve, accept, relearn, forget, \
-                     false_alarm or confirm",
+                     false_alarm, confirm or revoke",
                 ));
             }
-        })
+        };
+        if self.alarm != command.subject() {
+            return Err(malformed(format!(
+                "`{}` acts on the whole asset, and takes no `alarm`",
+                self.command
+            )));
+        }
+        Ok(command)
     }
 
     fn sent(&self) -> Result<Time, Refusal> {
@@ -207,14 +230,15 @@ mod tests {
     fn every_command_survives_the_wire() {
         let time = Time::from_micros(1_800_000_000_000_000);
         for command in [
-            Command::Acknowledge,
+            Command::Acknowledge(None),
             Command::Shelve(Duration::from_secs(7_200)),
             Command::Shelve(Duration::ZERO),
-            Command::Accept,
+            Command::Accept(None),
             Command::Relearn,
             Command::Forget,
-            Command::FalseAlarm,
-            Command::Confirm("worn bearing".into()),
+            Command::FalseAlarm(Some(3)),
+            Command::Revoke(3),
+            Command::Confirm(Some(4), "worn bearing".into()),
         ] {
             let request = Request::read(&json!(Request::new(&command, time, None))).unwrap();
             assert_eq!((request.command(), request.sent()), (Ok(command), Ok(time)));

@@ -4,12 +4,12 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use crate::engine::{AlarmKind, Summary};
+use crate::engine::{AlarmKind, Priority, Summary};
 
 type Measure = fn(&Summary) -> Option<f32>;
 
 /// The gauges that have one series for each asset: name, help and value.
-const PER_ASSET: [(&str, &str, Measure); 10] = [
+const PER_ASSET: [(&str, &str, Measure); 12] = [
     ("score_median", "The median of recent scores.", |s| Some(s.model?.score_median)),
     ("score_p95", "The 95th percentile of recent scores.", |s| Some(s.model?.score_p95)),
     ("score_threshold", "The limit for the running mean of the score.", |s| {
@@ -21,13 +21,19 @@ const PER_ASSET: [(&str, &str, Measure); 10] = [
     ("severity", "The newest reading's strongest evidence; above 1 is an anomaly.", |s| {
         s.model.map(|_| s.severity)
     }),
+    ("wear", "The largest slow departure from health; above 1 is drift.", |s| {
+        s.model.map(|_| s.wear)
+    }),
+    ("alarm_high", "1 if an alarm is at high priority and not shelved.", |s| {
+        Some((s.alarms.priority == Some(Priority::High)).into())
+    }),
     ("model_age_seconds", "The model's age in the asset's own time.", |s| {
         Some(s.model?.age_seconds as f32)
     }),
     ("model_staleness", "The model's age as a multiple of the time between retrainings.", |s| {
         Some(s.model?.staleness)
     }),
-    ("alarm_rate", "Process alarms for each period of the false-alarm budget.", |s| {
+    ("alarm_rate", "Calls for each period of the false-alarm budget.", |s| {
         Some(s.model?.alarm_rate)
     }),
     ("learning_progress", "From 0 to 1, which it is once the asset is scored.", |s| {
@@ -125,7 +131,7 @@ fn worst_first(a: &Summary, b: &Summary) -> std::cmp::Ordering {
     const STALE: f32 = 2.0;
     let trouble = |s: &Summary| {
         let model = s.model.map(|m| (m.staleness > STALE, (m.score_drift / DRIFT_STEP) as u32));
-        (s.alarms.active, s.silent && s.model.is_some(), model)
+        (s.alarms.priority, s.silent && s.model.is_some(), model)
     };
     trouble(b).cmp(&trouble(a)).then_with(|| a.alarms.asset.cmp(&b.alarms.asset))
 }

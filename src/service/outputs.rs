@@ -10,7 +10,7 @@ use super::outbox::Outbox;
 use super::telemetry::{Dropped, Telemetry};
 use super::topics::Kind;
 use crate::config::Output;
-use crate::engine::{AlarmState, Anomaly, Name, Outage, Reading, Time, Verdict};
+use crate::engine::{AlarmState, Anomaly, Name, Outage, Priority, Reading, Time, Verdict};
 use crate::mqtt::Publication;
 
 /// Messages are carved from blocks of this size, so that most need no allocation.
@@ -34,9 +34,7 @@ impl Id {
     }
 
     fn of_alarms(state: &AlarmState) -> Self {
-        let alarms = state.alarms.iter().map(|a| (a.kind, a.since, a.acknowledged, &a.cause));
-        let gist = (&state.asset, state.time, state.shelved_until, alarms.collect::<Vec<_>>());
-        Self(xxhash_rust::xxh64::xxh64(&serde_json::to_vec(&gist).expect("plain data"), 0))
+        Self(xxhash_rust::xxh64::xxh64(&serde_json::to_vec(state).expect("plain data"), 0))
     }
 }
 
@@ -70,6 +68,8 @@ struct Score<'a> {
     alarm: bool,
     sensor_fault: bool,
     drift: bool,
+    priority: Option<Priority>,
+    wear: f32,
     cause: Option<&'a Name>,
 }
 
@@ -109,11 +109,34 @@ impl Outputs {
         if !self.settings.scores || self.sheds(reading.asset, assured) {
             return;
         }
-        let &Verdict { score, severity, anomaly, alarm, sensor_fault, drift, ref cause } = verdict;
+        let &Verdict {
+            score,
+            severity,
+            anomaly,
+            alarm,
+            sensor_fault,
+            drift,
+            priority,
+            wear,
+            ref cause,
+            ..
+        } = verdict;
         let &Reading { asset, time, .. } = reading;
         let (id, cause) = (Id::of_reading(reading), cause.as_ref());
-        let body =
-            Score { id, asset, time, score, severity, anomaly, alarm, sensor_fault, drift, cause };
+        let body = Score {
+            id,
+            asset,
+            time,
+            score,
+            severity,
+            anomaly,
+            alarm,
+            sensor_fault,
+            drift,
+            priority,
+            wear,
+            cause,
+        };
         let message = self.message(Kind::Score, asset, &body);
         self.outbox.push(Publication { confirm: assured, ..message }, None);
     }

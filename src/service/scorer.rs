@@ -65,9 +65,19 @@ impl Scorer {
                     let (reading, assured) = reading.expect("only a reading is flagged");
                     outputs.anomaly(reading, &anomaly, assured);
                 }
-                Event::AlarmsChanged { state, raised } => {
-                    raised.iter().for_each(|&kind| telemetry.alarm_raised(kind));
-                    board.handle_change(&state, &raised, engine, keeper, outputs);
+                Event::AlarmsChanged { state, transitions } => {
+                    transitions.iter().for_each(|transition| telemetry.alarm_turned(transition));
+                    board.handle_change(&state, transitions, engine, keeper, outputs);
+                }
+                Event::PatternAdmitted(asset, pattern) => {
+                    board.handle_admitted(asset, &pattern, keeper)
+                }
+                Event::SettingsUnmatched(asset, names) => {
+                    tracing::warn!(
+                        ?asset,
+                        ?names,
+                        "these names in the settings match none of its tags"
+                    );
                 }
                 Event::LearningFinished(asset) => keeper.save_soon(asset),
                 Event::AssetForgotten(asset) => {
@@ -129,10 +139,11 @@ impl Scorer {
         now: Time,
     ) -> Result<(), CommandError> {
         let mut detail = describe(&command, by);
-        let judges = matches!(command, Command::FalseAlarm | Command::Confirm(_));
+        let alarm = command.subject();
+        let judges = matches!(command, Command::FalseAlarm(_) | Command::Confirm(..));
         let result = self.engine.handle_command(asset, command, now);
         let name = Name::from(asset);
-        match result {
+        match &result {
             Ok(()) => self.telemetry.command_done(asset, &detail),
             Err(error) => {
                 detail = format!("{detail}: {error}");
@@ -141,9 +152,8 @@ impl Scorer {
         }
         if result != Err(CommandError::UnknownAsset) {
             let event = if result.is_ok() { Happening::Command } else { Happening::Refused };
-            let asset = Some(name.clone());
-            let record = Record { number: 0, time: now, asset, event, kind: None, detail };
-            self.board.record(record, &mut self.keeper);
+            let record = Record::new(now, Some(name.clone()), event, detail);
+            self.board.record(Record { alarm, ..record }, &mut self.keeper);
         }
         self.follow_up(None);
         if result.is_ok()
@@ -164,9 +174,10 @@ fn describe(command: &Command, by: Option<&str>) -> String {
         Command::Shelve(duration) if !duration.is_zero() => {
             format!(" for {}", humantime_serde::re::humantime::format_duration(*duration))
         }
-        Command::Confirm(fault) => format!(" as {fault}"),
+        Command::Confirm(_, fault) => format!(" as {fault}"),
         _ => String::new(),
     };
     let by = by.map(|by| format!(", by {by}")).unwrap_or_default();
-    format!("{}{argument}{by}", Request::verb(command))
+    let subject = command.subject().map(|id| format!(" #{id}")).unwrap_or_default();
+    format!("{}{subject}{argument}{by}", Request::verb(command))
 }

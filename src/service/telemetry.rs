@@ -12,7 +12,7 @@ use prometheus::{
     Registry, exponential_buckets,
 };
 
-use crate::engine::AlarmKind;
+use crate::engine::{AlarmKind, Transition, Turn};
 use crate::ingest::{PassedOver, Rejection};
 
 /// A message that could repeat for ever is logged once in this long.
@@ -68,6 +68,7 @@ pub struct Instruments {
     pub state_writable: IntGauge,
     dropped: IntCounterVec,
     dropped_log: [Throttle; 3],
+    calls: IntCounter,
     raised: IntCounterVec,
     commands: IntCounterVec,
     refused_log: Throttle,
@@ -143,6 +144,7 @@ impl Telemetry {
             ),
             readings: counter("readings_total", "Readings learned from or scored."),
             anomalies: counter("anomalies_total", "Readings that were flagged."),
+            calls: counter("calls_total", "Alarms that reached high priority."),
             raised: counters(
                 "alarms_raised_total",
                 "Alarms that were raised.",
@@ -175,8 +177,14 @@ impl Telemetry {
         Self(Arc::new(instruments))
     }
 
-    pub fn alarm_raised(&self, kind: AlarmKind) {
-        self.raised.with_label_values(&[kind.as_str()]).inc();
+    pub fn alarm_turned(&self, Transition { turn, alarm }: &Transition) {
+        match turn {
+            Turn::Raised | Turn::Lasted => {
+                self.raised.with_label_values(&[alarm.kind.as_str()]).inc()
+            }
+            Turn::Called => self.calls.inc(),
+            Turn::Cleared => {}
+        }
     }
 
     pub fn output_dropped(&self, reason: Dropped, about: &str, cause: &str) {

@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{Change, Error, Store, Table};
-use crate::engine::{AlarmKind, Feedback, Name, Time};
+use crate::engine::{AlarmKind, Feedback, Name, Priority, Time};
 
 /// One line of the history.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -19,8 +19,14 @@ pub struct Record {
     pub asset: Option<Name>,
     /// What happened.
     pub event: Happening,
-    /// The kind of alarm that was raised or cleared.
+    /// The kind of alarm that it is about.
     pub kind: Option<AlarmKind>,
+    /// That alarm's id, or a known pattern's.
+    #[serde(default)]
+    pub alarm: Option<u64>,
+    /// That alarm's priority at the time.
+    #[serde(default)]
+    pub priority: Option<Priority>,
     /// The alarm's explanation, or the command and what came of it.
     pub detail: String,
 }
@@ -31,6 +37,10 @@ pub struct Record {
 pub enum Happening {
     /// An alarm was raised.
     Raised,
+    /// An alarm reached high priority.
+    Called,
+    /// A pattern was admitted as normal.
+    Admitted,
     /// An alarm cleared.
     Cleared,
     /// A command was carried out.
@@ -46,6 +56,8 @@ impl Happening {
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Raised => "raised",
+            Self::Called => "called",
+            Self::Admitted => "admitted",
             Self::Cleared => "cleared",
             Self::Command => "command",
             Self::Refused => "refused",
@@ -55,6 +67,11 @@ impl Happening {
 }
 
 impl Record {
+    /// A record that is about no single alarm, and has no number yet.
+    pub fn new(time: Time, asset: Option<Name>, event: Happening, detail: String) -> Self {
+        Self { number: 0, time, asset, event, kind: None, alarm: None, priority: None, detail }
+    }
+
     /// The change that stores it.
     pub fn change(&self) -> Change {
         Change::json(Table::History, &format!("{:020}", self.number), self)

@@ -11,8 +11,9 @@ use super::Error;
 use super::tables::{self, Change, Table, commit, entries, visit};
 use crate::engine::{Engine, Name, RestoreError};
 
-/// The version of the folder's layout and tables.
-const FORMAT: u32 = 1;
+/// The version of the folder's layout and tables. Format 2 only adds to format 1: more kinds of
+/// record, and assets in their own format 2.
+const FORMAT: u32 = 2;
 const IDENTITY: &str = "identity.json";
 const DATABASE: &str = "state.redb";
 /// Values are written often and read once, so the cache needs to hold little but the trees' branches.
@@ -52,9 +53,12 @@ impl Store {
         if !dir.join(DATABASE).exists() {
             create(dir)?;
         }
-        let instance = identity(dir)?.instance;
+        let Identity { format, instance } = identity(dir)?;
         let database = builder().set_check_integrity_on_open(true).open(dir.join(DATABASE));
         let database = Some(database.map_err(|e| failure(dir, e))?);
+        if format < FORMAT {
+            write_identity(dir, &instance).map_err(|e| failure(dir, e))?;
+        }
         Ok(Self { dir: dir.to_owned(), instance, database, _lock: lock })
     }
 
@@ -161,11 +165,7 @@ fn create(dir: &Path) -> Result<(), Error> {
     let fill = || -> Result<(), redb::Error> {
         let draft = dir.join("draft");
         if !dir.join(IDENTITY).exists() {
-            let instance = format!("{:012x}", rand::random::<u64>() >> 16);
-            let mut file = File::create(&draft)?;
-            writeln!(file, "{}", serde_json::json!(Identity { format: FORMAT, instance }))?;
-            file.sync_all()?;
-            fs::rename(&draft, dir.join(IDENTITY))?;
+            write_identity(dir, &format!("{:012x}", rand::random::<u64>() >> 16))?;
         }
         File::create(&draft)?;
         // A folder that the user made may be open to others.
@@ -180,6 +180,14 @@ fn create(dir: &Path) -> Result<(), Error> {
         Ok(())
     };
     fill().map_err(|e| failure(dir, e))
+}
+
+fn write_identity(dir: &Path, instance: &str) -> io::Result<()> {
+    let (draft, instance) = (dir.join("draft"), instance.to_owned());
+    let mut file = File::create(&draft)?;
+    writeln!(file, "{}", serde_json::json!(Identity { format: FORMAT, instance }))?;
+    file.sync_all()?;
+    fs::rename(&draft, dir.join(IDENTITY))
 }
 
 fn identity(dir: &Path) -> Result<Identity, Error> {

@@ -37,8 +37,11 @@ fn an_operator_follows_an_alarm_from_an_empty_plant_to_its_end() {
     assert_eq!(browser.evaluate("document.querySelectorAll('figure .band').length"), 8);
     browser.click("#do-acknowledge button");
     browser.await_text(".alarm", "acknowledged");
-    browser.type_into("#do-confirm [name=fault]", "worn bearing");
-    browser.click("#do-confirm button");
+    browser.type_into(".alarm [name=fault]", "worn bearing");
+    // What is typed outlasts a change of the alarm around it.
+    plant.feed("plant/pump", 420..440, 10.0 * FAULT);
+    browser.await_text("#summary", "440");
+    browser.click(".alarm [id^=do-confirm] button");
     browser.await_text("#history", "worn bearing");
     browser.click("#do-shelve button");
     browser.await_text("#summary", "shelved until");

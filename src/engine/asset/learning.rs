@@ -1,48 +1,33 @@
-//! What an asset learns and when: its warm-up, its normal readings, and states that have come to stay.
+//! What an asset learns from each reading and from its alarms, and when it asks for a model.
 
-use std::sync::Arc;
+use super::{Asset, Outbox};
+use crate::engine::alarms::Effect;
+use crate::engine::input::clock::Step;
+use crate::engine::input::signal::Kind;
+use crate::engine::input::window;
+use crate::engine::ladder::Standing;
+use crate::engine::learner::ripe_age;
+use crate::engine::learner::sample::Exclusion;
+use crate::engine::model::lags::Lags;
+use crate::engine::model::profile::FEWEST_VALUES;
+use crate::engine::model::training::{Hint, Lesson, Origin};
+use crate::engine::monitor::Monitor;
+use crate::engine::time::{DAY, Lapse};
+use crate::engine::{Event, Trained};
 
-use super::baseline::{Baseline, PIN_AFTER};
-use super::clock::DAY;
-use super::departure::Departure;
-use super::episode::Episode;
-use super::journal::Course;
-use super::training::Trained;
-use super::{Asset, Outbox, window};
-use crate::engine::model::Moment;
-use crate::engine::model::history::BLOCK;
-use crate::engine::model::job::Input;
-use crate::engine::model::limits::Limits;
-use crate::engine::{AlarmKind, Event, Time};
-
-/// The default warm-up ends after either of these readings and seconds: enough of both for a fast
-/// asset, and within its first week for one that sends once an hour.
-const WARM_UPS: [(u64, f64); 2] = [(300, 300.0), (96, DAY)];
-/// For this many seconds, a week and a day, an asset is still showing its modes: a lasting state
-/// that it returns from by itself is one of them.
-const YOUTH: f64 = 8.0 * DAY;
-/// The fewest readings that are learned in a lesson after the first.
-const SHORTEST_LESSON: usize = 64;
-
-/// The journal hears of one normal reading in this many.
-const CHECK_EVERY: u64 = 32;
-
-/// Why a model is asked for.
-pub(super) enum Occasion {
-    /// It is time.
-    Routine,
-    /// What is normal has changed, and the next reading is to be judged by that.
-    Change,
-    /// Likewise, with this many of the latest readings to be learned first.
-    Lesson(usize),
-}
+/// The default warm-up ends after either of these: enough readings and time for a fast asset, and
+/// within its first week for one that sends once an hour.
+const WARM_UPS: [Lapse; 2] =
+    [Lapse { readings: 300, seconds: 300.0 }, Lapse { readings: 96, seconds: DAY }];
+/// The newest readings may be the run-up to an alarm, so routine training leaves this many out.
+const RUN_UP: f64 = 32.0;
 
 impl Asset {
     /// How far the warm-up has come, from 0 to 1.
     pub(super) fn warm_up_progress(&self) -> f32 {
         let age = self.clock.age;
-        let share = |(readings, seconds): (u64, f64)| {
-            (age.readings as f64 / readings as f64).min(age.seconds / seconds)
+        let share = |needed: Lapse| {
+            (age.readings as f64 / needed.readings as f64).min(age.seconds / needed.seconds)
         };
         let progress = match self.settings.warmup {
             Some(readings) => age.readings as f64 / f64::from(readings),
@@ -52,217 +37,219 @@ impl Asset {
     }
 
     /// Learns what there is to learn from a reading that has been judged.
-    pub(super) fn learn(&mut self, moment: &Moment, out: &mut Outbox) {
-        let readings = self.clock.age.readings;
-        if !self.warm {
-            self.warm_up(moment, out);
-        } else {
-            let age = self.clock.age.seconds;
-            if let Some(episode) = self.episode.take_if(|episode| episode.is_over()) {
-                self.conclude(&episode, moment, out);
-            } else if let Some(episode) = self.episode.take_if(|episode| episode.is_lasting(age)) {
-                self.depart(&episode, moment.time, out);
-            } else if self.is_normal() {
-                self.remember(moment);
-                if let Some(model) =
-                    self.model.as_ref().filter(|_| readings.is_multiple_of(CHECK_EVERY))
-                {
-                    self.journal.check_in(&model.context.modes, moment.values);
-                }
-                if self.departure.is_none() {
-                    self.watch_baseline(moment);
-                }
-            }
-            if let Some(departure) = self.departure.take_if(|departure| departure.follow(moment)) {
-                self.come_back(*departure, moment.time, out);
-            }
+    pub(super) fn learn(&mut self, step: &Step, out: &mut Outbox) {
+        let changed = self.book.refresh(&self.tags);
+        if let Some(monitor) = &mut self.cache.monitor {
+            monitor.learn(&mut self.statistics, step, self.warm, self.book.context(&self.settings));
         }
-        if self.model.is_some()
-            && self.training.is_idle()
-            && self.training.progress(readings, &self.settings) >= 1.0
+        // However long a fault lasts, half of the sample stays from before it.
+        let crowding = self.book.in_alarm_since().is_some_and(|since| step.age > 2.0 * since);
+        if let Some(place) = (!crowding).then(|| self.sample.draw(step.interval)).flatten() {
+            let cells = cells(&self.tags.values, &self.cache.lags, self.cache.monitor.as_ref());
+            self.sample.put(
+                place,
+                Origin { time: Some(step.time), age: step.age, pinned: false },
+                &cells,
+            );
+        }
+        if self.clock.age.readings == 1 {
+            let fingerprint = self.window.stamps.back().map_or(0, |stamp| stamp.fingerprint);
+            self.cache.schedule.stagger = fingerprint as f32 / u32::MAX as f32;
+        }
+        self.take_effect(changed, out);
+
+        let ends_warm_up =
+            !self.warm && self.warm_up_progress() >= 1.0 && self.window.stamps.len() >= 8;
+        self.warm |= ends_warm_up;
+        let first_is_due =
+            self.cache.monitor.is_none() && self.window.stamps.len() == window::CAPACITY;
+        if ends_warm_up || first_is_due {
+            self.train(true, out);
+        } else if self.cache.monitor.is_some()
+            && self.cache.schedule.is_due(self.clock.age, &self.settings)
         {
-            self.train(Occasion::Routine, out);
+            self.train(false, out);
+        }
+        if ends_warm_up {
+            self.check_settings(out);
         }
         self.take_over(out);
     }
 
-    fn is_normal(&self) -> bool {
-        // A fixed threshold flags part of what is normal. Leaving that out would trim the tails,
-        // so that flags breed flags.
-        let by_score = self.model.as_ref().is_some_and(|model| model.threshold.is_some());
-        self.breach.is_none()
-            && (self.episode.is_none() || by_score && self.judgement.calibrated <= 1.0)
-    }
-
-    fn remember(&mut self, moment: &Moment) {
-        let Some(model) = &self.model else { return };
-        self.judgement.unlearned.iter().for_each(|&lane| self.views.hide(lane));
-        self.memory.learn(moment, &self.views, &model.context.modes, self.clock.interval());
-        self.training.note_learned(moment.seconds);
-    }
-
-    fn warm_up(&mut self, moment: &Moment, out: &mut Outbox) {
-        self.warm = self.warm_up_progress() >= 1.0 && self.window.stamps.len() >= 8;
-        if let Some(model) = &self.model {
-            model.view(&mut self.views, moment, &self.memory, Limits::NONE);
-            self.remember(moment);
-            if self.warm {
-                self.train(Occasion::Change, out);
-            }
-        } else if self.warm || self.window.stamps.len() == window::CAPACITY {
-            self.train(Occasion::Lesson(window::CAPACITY), out);
+    /// Tells of names in the settings that mean nothing for this asset.
+    pub fn check_settings(&self, out: &mut Outbox) {
+        let unmatched = self.unmatched_settings();
+        if !unmatched.is_empty() {
+            out.events.push_back(Event::SettingsUnmatched(self.name.clone(), unmatched));
         }
     }
 
-    /// Ends an episode that has calmed down.
-    fn conclude(&mut self, episode: &Episode, moment: &Moment, out: &mut Outbox) {
-        let Some(modes) = self.model.as_ref().map(|model| &model.context.modes) else { return };
-        let age = self.clock.age.seconds;
-        let young = age < YOUTH;
-        if episode.is_stay(modes.len())
-            && self.journal.is_revisit(&episode.signature, age, young && modes.len() > 1, young)
-        {
-            self.adopt_modes = true;
-            return self.absorb(episode, moment.time, Course::Stay, out);
-        }
-        // A machine with modes passes through all sorts of combinations between them.
-        let changeover = modes.len() > 1 && episode.is_only_a_combination();
-        if episode.is_brief() && (changeover || episode.is_marginal()) {
-            self.memory.allow(&episode.extremes);
-        }
-        let course = if episode.is_stay(modes.len()) { Course::Stay } else { Course::Passing };
-        self.journal.record(episode, moment.time, age, course);
-        self.training.soon(self.clock.age.readings, episode.is_brief(), &self.settings);
-    }
-
-    /// Adapts to an episode that has come to stay. Its process alarm becomes a drift alarm.
-    fn depart(&mut self, episode: &Episode, time: Time, out: &mut Outbox) {
-        let Some(model) = self.model.clone() else { return };
-        match &mut self.departure {
-            Some(departure) => departure.deepen(episode),
-            None => {
-                let departure =
-                    Departure::new(model, self.memory.clone(), self.views.clone(), episode);
-                self.departure = Some(Box::new(departure));
-            }
-        }
-        let mut explanation = self
-            .alarms
-            .get(AlarmKind::Process)
-            .map(|alarm| alarm.explanation.clone())
-            .unwrap_or_default();
-        explanation.summary = format!("a lasting change: {}", explanation.summary);
-        let cause = self.tags.all[episode.present_cause()].name.clone();
-        self.alarms.set(AlarmKind::Drift, Some(cause), explanation, time);
-        self.absorb(episode, time, Course::Lasting, out);
-    }
-
-    /// Ends an episode by learning its readings.
-    pub(super) fn absorb(
-        &mut self,
-        episode: &Episode,
-        time: Time,
-        course: Course,
-        out: &mut Outbox,
-    ) {
-        self.journal.record(episode, time, self.clock.age.seconds, course);
-        let with_run_up = (episode.length.readings as usize).saturating_add(2 * BLOCK as usize);
-        self.train(Occasion::Lesson(with_run_up.max(SHORTEST_LESSON)), out);
-    }
-
-    /// Ends a departure. Either it was one of the machine's modes, or it was a fault and is unlearned.
-    fn come_back(&mut self, departure: Departure, time: Time, out: &mut Outbox) {
-        let habit = self.clock.age.seconds < YOUTH || self.journal.is_habit(&departure.signature);
-        if habit && !departure.confirmed {
-            self.adopt_modes = true;
-        } else {
-            (self.memory, self.views, self.episode) = (departure.memory, departure.views, None);
-        }
-        self.retrain(out);
-        if self.baseline.as_ref().is_none_or(|baseline| baseline.cause.is_none()) {
-            self.alarms.clear(AlarmKind::Drift, time);
-        }
-    }
-
-    /// Asks for a new model.
-    pub(super) fn train(&mut self, mut occasion: Occasion, out: &mut Outbox) {
-        let interval = self.clock.interval();
-        self.window.values.widen(self.tags.all.len());
-        // During an alarm, a tag that keeps rising is more likely the fault than a counter.
-        if self.episode.is_none() {
-            for tag in self.tags.review(&mut self.window, interval) {
-                self.memory.forget(tag);
-                self.journal.forget(tag);
-                self.departure.iter_mut().for_each(|departure| departure.forget(tag));
-                self.baseline.iter_mut().for_each(|baseline| baseline.forget(tag));
-                if !matches!(occasion, Occasion::Lesson(_)) {
-                    let normal =
-                        self.window.stamps.iter().rev().take_while(|stamp| stamp.cause.is_none());
-                    occasion = Occasion::Lesson(normal.count().max(BLOCK as usize));
+    /// Acts on what the book has decided. `changed` is whether its standings or ceilings have.
+    pub(super) fn take_effect(&mut self, changed: bool, out: &mut Outbox) {
+        let effects = self.book.take_effects();
+        let mut retrain = false;
+        for &effect in &effects {
+            let Some(monitor) = &mut self.cache.monitor else { return };
+            match effect {
+                Effect::Wearing(tag, since) => self.statistics.retract_slow(1 + tag, since),
+                Effect::Passed(tag, seconds) => monitor.ladder.pass(tag, seconds),
+                Effect::Slight(tag, ref peaks) => self.statistics.include(1 + tag, peaks),
+                Effect::Absolved(tag) => monitor.ladder.restart(tag),
+                Effect::Dropped(exclusion) => self.sample.blank(exclusion),
+                Effect::Revoked(tag, since) => {
+                    self.statistics.retract(1 + tag, since);
+                    self.sample.blank(Exclusion { tag, ages: [since, f64::MAX] });
+                    monitor.ladder.restart(tag);
+                    retrain = true;
+                }
+                Effect::Admitted { present } => {
+                    if present {
+                        self.pin_window(self.book.states().last().map_or(0.0, |ages| ages[0]));
+                    }
+                    retrain = true;
                 }
             }
         }
-        let mut forest = None;
-        if let Some(model) = &self.model {
-            if model.context.modes.tags() < self.tags.all.len() {
-                self.memory.forget_whole();
-            } else if matches!(occasion, Occasion::Routine)
-                && self.training.keeps_forest(self.clock.age.readings)
-            {
-                forest = Some(Arc::clone(&model.forest));
+        if let Some(monitor) = self.cache.monitor.as_mut().filter(|_| changed) {
+            monitor.calibrate(
+                &self.statistics,
+                &self.clock.standstill(),
+                self.book.context(&self.settings),
+            );
+        }
+        if retrain {
+            self.train(true, out);
+        }
+    }
+
+    /// Gives the window's readings since an age a lasting place in the sample.
+    fn pin_window(&mut self, since: f64) {
+        let (mut lags, latest) = (Lags::default(), self.clock.standstill());
+        let count = self.window.readings(latest).filter(|(step, _)| step.age > since).count();
+        let first = self.window.stamps.len() - count;
+        for (index, (step, values)) in self.window.readings(latest).enumerate() {
+            lags.advance(values, &step, &[]);
+            if index >= first && (index - first) % (count / FEWEST_VALUES).max(1) == 0 {
+                let origin = Origin { time: Some(step.time), age: step.age, pinned: true };
+                self.sample.insert(origin, &cells(values, &lags, None));
             }
         }
-        let tolerated = self.journal.tolerated(1 + self.tags.all.len());
-        self.baseline.iter_mut().for_each(|baseline| baseline.tolerate(&tolerated));
-        let input = Input {
-            memory: self.memory.clone(),
-            lesson: if let Occasion::Lesson(readings) = occasion {
-                Some(self.window.lesson(readings))
-            } else {
-                None
-            },
-            hints: self.tags.hints(&self.settings, interval),
-            tolerated,
-            forest,
-            generation: self.training.generation,
+    }
+
+    /// Forgets a tag whose values have changed their meaning.
+    pub(super) fn forget(&mut self, tag: usize) {
+        self.window.values.blank(tag);
+        self.sample.blank(Exclusion { tag, ages: [f64::MIN, f64::MAX] });
+        self.statistics.retract(1 + tag, f64::MIN);
+        self.cache.lags.forget(tag);
+        self.book.forget(&self.tags.all[tag].name);
+        if let Some(monitor) = &mut self.cache.monitor {
+            monitor.forget(tag);
+        }
+    }
+
+    /// Asks for a new model. An `urgent` one knows the newest readings, and judges the next.
+    pub fn train(&mut self, urgent: bool, out: &mut Outbox) {
+        let (age, interval) = (self.clock.age, self.clock.interval());
+        let standings = self.book.context(&self.settings).standings;
+        let hints: Vec<_> = self
+            .tags
+            .all
+            .iter()
+            .zip(standings)
+            .map(|(tag, &standing)| Hint {
+                origin: tag.signal.origin() as f32,
+                is_state: tag.signal.kind == Kind::State,
+                works: tag.sensor.fault.is_none() && !tag.is_ignored(),
+                in_alarm: standing != Standing::Clear,
+            })
+            .collect();
+        let present = self.cache.monitor.as_ref().map(|monitor| &monitor.model.expectations);
+        // A tag that has joined would take ages to get its share of a sample that covers years.
+        let has_joined = |tag: usize| {
+            let values =
+                self.window.values.iter().filter(|row| row.get(tag).is_some_and(|x| !x.is_nan()));
+            present.is_some_and(|model| model.profile(tag).is_none())
+                && values.count() >= FEWEST_VALUES
         };
-        self.training.request(
-            input,
-            self.clock.age.readings,
-            !matches!(occasion, Occasion::Routine),
-        );
-        out.jobs.extend(self.training.job(&self.name, &self.settings));
+        let joined = (0..hints.len()).any(has_joined);
+        let lost = |tag: usize| {
+            !hints[tag].in_alarm
+                && present
+                    .is_some_and(|model| model.predictors(tag).any(|(tag, _)| !hints[tag].works))
+        };
+        let outdated =
+            urgent || joined || (0..hints.len()).any(lost) || self.cache.schedule.is_fit_due(age);
+        let present = present.cloned().unwrap_or_default();
+        let refit = outdated || present.profiles.len() != hints.len();
+        if joined {
+            self.pin_window(age.seconds - 2.0 * FEWEST_VALUES as f64 * interval);
+        }
+
+        let ripe =
+            ripe_age(age.seconds).min(age.seconds - if urgent { 0.0 } else { RUN_UP * interval });
+        let states = self.book.states();
+        let (origins, cells) =
+            self.sample.select(hints.len(), &self.book.exclusions(), &states, ripe);
+        let generation = self.cache.schedule.generation;
+        let lesson = Lesson {
+            origins,
+            cells,
+            hints,
+            states,
+            interval: interval as f32,
+            present,
+            refit,
+            generation,
+        };
+        if lesson.origins.len() >= 2 {
+            self.cache.schedule.request(lesson, age, urgent);
+            self.resume_training(out);
+        }
+    }
+
+    /// Hands out the job for the model that was asked for, if it is not back.
+    pub fn resume_training(&self, out: &mut Outbox) {
+        out.jobs.extend(self.cache.schedule.job(&self.name, &self.settings));
     }
 
     pub fn handle_model(&mut self, trained: Trained, out: &mut Outbox) {
-        self.training.receive(trained);
+        self.cache.schedule.receive(trained);
         self.take_over(out);
     }
 
     /// Lets the next model take over, if it is back and due.
     fn take_over(&mut self, out: &mut Outbox) {
-        let Some((output, urgent)) = self.training.take_due(self.clock.age.readings) else {
-            return;
-        };
-        if let Some((memory, views)) = output.taught {
-            (self.memory, self.views) = (memory, views);
+        let Some((model, urgent)) = self.cache.schedule.take_due(self.clock.age) else { return };
+        let (latest, context) = (self.clock.standstill(), self.book.context(&self.settings));
+        if urgent {
+            self.cache.lags.release(&model.expectations.profiles);
         }
-        let adopt = std::mem::take(&mut self.adopt_modes);
-        if let Some(baseline) = self.baseline.as_mut().filter(|_| adopt) {
-            baseline.adopt(&output.model);
+        match &mut self.cache.monitor {
+            Some(monitor) => {
+                monitor.replace_model(model, &mut self.statistics);
+                monitor.calibrate(&self.statistics, &latest, context);
+            }
+            None => {
+                let monitor =
+                    Monitor::start(model, &self.window, latest, &mut self.statistics, context);
+                self.cache.monitor = Some(monitor);
+            }
         }
-        let healthy = self.warm
-            && self.departure.is_none()
-            && self.clock.age.reaches(PIN_AFTER.0, PIN_AFTER.1);
-        match &mut self.baseline {
-            Some(baseline) if healthy => baseline.complete(&output.model),
-            None if healthy => self.baseline = Some(Baseline::pin(&output.model)),
-            _ => {}
-        }
-        (self.model, self.model_since) = (Some(Arc::new(output.model)), self.clock.age.seconds);
-        self.loosened = None;
+        self.cache.model_since = latest.age;
         if urgent && self.warm {
             out.events.push_back(Event::LearningFinished(self.name.clone()));
         }
     }
+}
+
+/// A reading as a row of the sample.
+pub fn cells(values: &[f32], lags: &Lags, monitor: Option<&Monitor>) -> Vec<f32> {
+    let tag = |(tag, (&x, lag)): (usize, (&f32, &crate::engine::model::lags::Lag))| {
+        // The surprise of a tag in alarm is that of a model which does not know its state.
+        let monitor = monitor.filter(|monitor| !monitor.findings.tags[tag].unusual);
+        let smoothed = monitor.map_or(f32::NAN, |monitor| monitor.smoothed[tag][0]);
+        [x].into_iter().chain(lag.free).chain([smoothed])
+    };
+    values.iter().zip(&lags.0).enumerate().flat_map(tag).collect()
 }

@@ -1,49 +1,30 @@
-//! One asset: the way of a reading from its values to a verdict.
+//! One asset: it passes each reading from part to part, and each part keeps its own state.
 
-mod alarms;
-mod baseline;
-mod clock;
-mod departure;
-mod episode;
-mod explain;
-mod journal;
-mod judge;
 mod learning;
 mod operate;
 mod report;
-mod saved;
-mod sensor;
-mod signal;
-pub mod silence;
-mod tags;
-mod training;
-mod watch;
-mod window;
+mod restart;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use self::alarms::Alarms;
-use self::baseline::Baseline;
-use self::clock::{Clock, Lapse};
-use self::departure::Departure;
-use self::episode::Episode;
-use self::journal::Journal;
-use self::judge::Judgement;
-pub use self::saved::RestoreError;
-use self::silence::{Presence, Silence};
-use self::tags::TagTable;
-use self::training::Training;
-pub use self::training::{Job, Trained};
-use self::window::{Stamp, Window};
-use super::model::limits::Limits;
-use super::model::views::Views;
-use super::model::{Memory, Model, Moment};
+use super::alarms::{Book, Scene};
+use super::explain::{Explainer, wording};
+use super::findings::{Finding, Findings};
+use super::input::clock::{Clock, Step};
+use super::input::silence::Silence;
+use super::input::tags::TagTable;
+use super::input::window::{self, Stamp, Window};
+use super::ladder::Standing;
+use super::learner::Statistics;
+use super::learner::sample::Sample;
+use super::learner::schedule::Schedule;
+use super::model::lags::Lags;
+use super::monitor::Monitor;
 use super::{
-    Alarm, AlarmKind, Anomaly, Detection, Event, Evidence, Explanation, Name, Reading, Refusal,
-    Time, Verdict,
+    AlarmKind, Anomaly, Detection, Event, Explanation, Job, Name, Reading, Refusal, Time, Verdict,
 };
 
 /// Anomaly events that an asset may give at once. After that it earns one a second.
@@ -56,60 +37,50 @@ pub struct Outbox {
     pub jobs: VecDeque<Job>,
 }
 
-/// An asset's whole state.
+/// What can be made again from an asset's facts, and is dropped when the engine changes.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Asset {
-    pub name: Name,
-    #[serde(skip)]
-    settings: Arc<Detection>,
-    clock: Clock,
-    pub silence: Silence,
-    tags: TagTable,
-    window: Window,
-
-    memory: Memory,
-    training: Training,
-    model: Option<Arc<Model>>,
+pub struct Cache {
+    lags: Lags,
+    /// `None` until the first model.
+    pub monitor: Option<Monitor>,
+    schedule: Schedule,
     /// The asset's age in seconds when the model took over.
     model_since: f64,
-    /// The model's limits, loosened for the readings that have gone unlearned since.
-    loosened: Option<Limits>,
-    /// Whether the warm-up is over. A long one has models before that, which raise nothing.
-    warm: bool,
-
-    views: Views,
-    #[serde(skip)]
-    judgement: Judgement,
-    /// Readings for which a harmless stray still excuses the channels that tags share.
-    echo: u8,
+    /// The latest reading's severity and wear.
     severity: f32,
-    episode: Option<Episode>,
-    /// The tag that crossed a hard limit, and how long it has been back inside.
-    breach: Option<(usize, Lapse)>,
-    /// The sensor fault that the sensor alarm names.
-    sensor_fault: Option<(usize, Evidence)>,
-    faulty_sensors: usize,
-    departure: Option<Box<Departure>>,
-    baseline: Option<Baseline>,
-    /// Whether the next model has learned a mode that belongs in the baseline.
-    adopt_modes: bool,
-    journal: Journal,
-
-    alarms: Alarms,
-    /// Process alarms raised, fading over the false-alarm budget, and the age at the last one.
-    raised: (f32, f64),
-    /// Anomaly events that have been given and not yet earned back.
+    wear: f32,
+    /// Anomaly events that have been given and not yet earned back, and those left out since the last.
     spent: f32,
     suppressed: u32,
 }
 
-/// A flagged reading's cause, and its explanation if anyone will read it.
-type Flag = (usize, Option<Explanation>);
+#[derive(Debug, Default)]
+pub struct Asset {
+    pub name: Name,
+    pub settings: Arc<Detection>,
+    pub clock: Clock,
+    pub silence: Silence,
+    pub tags: TagTable,
+    pub window: Window,
+    pub sample: Sample,
+    /// Whether the warm-up is over. A long one has models before that, which raise nothing.
+    pub warm: bool,
+    pub book: Book,
+    pub statistics: Statistics,
+    pub cache: Cache,
+}
+
+/// What became of a reading.
+#[derive(Default)]
+struct Outcome {
+    score: Option<f32>,
+    /// If it is flagged: the cause, and the explanation if anyone will read it.
+    flag: Option<(usize, Option<Explanation>)>,
+}
 
 impl Asset {
-    /// The asset that appeared as number `order`.
-    pub fn new(name: Name, settings: Arc<Detection>, order: u64) -> Self {
-        Self { name, settings, training: Training::new(order), ..Self::default() }
+    pub fn new(name: Name, settings: Arc<Detection>) -> Self {
+        Self { name, settings, ..Self::default() }
     }
 
     pub fn handle_reading(
@@ -118,121 +89,189 @@ impl Asset {
         most_tags: usize,
         out: &mut Outbox,
     ) -> Result<Verdict, Refusal> {
-        if self.training.is_late(self.clock.age.readings) {
+        if self.cache.schedule.is_late(self.clock.age) {
             return Err(Refusal::AwaitingModel);
         }
-        self.tags.arrange(reading.tags, &self.settings, most_tags)?;
-        let (time, fingerprint) = (reading.time, window::fingerprint(reading.values));
-        let first = self.clock.age.readings == 0;
-        let known = || self.window.find(time, fingerprint).is_some();
-        let seconds = self.clock.advance(time, reading.redelivered, known);
-        if self.silence.presence == Presence::Silent {
-            self.sensor_fault = None;
-            self.alarms.end_grace();
+        if self.tags.arrange(reading.tags, &self.settings, most_tags)? {
+            self.book.link(&self.tags);
         }
-        self.silence.arrive(reading.arrived, seconds.unwrap_or(0.0), first);
+        let fingerprint = window::fingerprint(reading.values);
+        let first = self.clock.age.readings == 0;
+        let step =
+            self.clock.advance(reading, || self.window.find(reading.time, fingerprint).is_some());
+        self.silence.arrive(reading.arrived, step.map_or(0.0, |step| step.seconds), first);
 
-        let (score, flag) = match seconds {
-            _ if self.tags.all.is_empty() => (None, None),
-            Some(seconds) => self.take(reading, seconds, fingerprint, out),
+        let outcome = match step {
+            _ if self.tags.all.is_empty() => Outcome::default(),
+            Some(step) => self.take(reading, &step, fingerprint),
             None => self.glance(reading, fingerprint),
         };
-        self.show_sensors(time);
-        let verdict = self.verdict(score, flag.as_ref().map(|flag| flag.0));
-        if let Some((cause, explanation)) = flag {
-            self.announce(time, score, cause, explanation, out);
+        if !self.book.has_answered(reading) {
+            let step = step.unwrap_or_else(|| self.clock.standstill());
+            let tags = if self.warm { &self.tags.all[..] } else { &[] };
+            self.book.observe_sensors(
+                tags,
+                self.clock.stuck_for().is_some(),
+                &step,
+                &self.settings,
+            );
         }
-        out.events.extend(self.alarms.report(&self.name));
+        if let Some(step) = step.filter(|_| !self.tags.all.is_empty()) {
+            self.learn(&step, out);
+        }
+        let verdict = self.verdict(&outcome);
+        self.announce(reading.time, outcome, out);
+        self.book.report(&self.name, Some(reading.time), &mut out.events);
         Ok(verdict)
     }
 
-    /// Judges the next reading, then learns from it.
-    fn take(
-        &mut self,
-        reading: &Reading,
-        seconds: f32,
-        fingerprint: u32,
-        out: &mut Outbox,
-    ) -> (Option<f32>, Option<Flag>) {
-        let (time, judging) = (reading.time, self.is_scoring());
-        self.spent = (self.spent - seconds).max(0.0);
-        self.alarms.begin(reading, seconds);
-        self.tags.take(reading, seconds, self.clock.interval(), judging);
-        let mut values = std::mem::take(&mut self.tags.values);
-        self.window
-            .push(Stamp { time, seconds, score: f32::NAN, fingerprint, cause: None }, &values);
-        if let Some(model) = self.model.as_ref().filter(|_| judging && self.tags.ruled) {
-            judge::hide_harmless(model, &mut values, &self.tags.all);
+    /// Scores the next reading and shows it to the alarm book.
+    fn take(&mut self, reading: &Reading, step: &Step, fingerprint: u32) -> Outcome {
+        let judging = !self.is_learning();
+        self.convert(reading, step, judging);
+        let stamp = Stamp {
+            time: step.time,
+            seconds: step.seconds,
+            score: f32::NAN,
+            fingerprint,
+            cause: None,
+        };
+        self.window.push(stamp, &self.tags.values);
+
+        let Cache { lags, monitor, .. } = &mut self.cache;
+        let profiles = monitor.as_ref().map(|monitor| &monitor.model.expectations.profiles[..]);
+        lags.advance(&self.tags.values, step, profiles.unwrap_or_default());
+        let context = self.book.context(&self.settings);
+        let score =
+            monitor.as_mut().map(|monitor| monitor.score(&mut self.tags, lags, step, context));
+        let score = score.filter(|_| judging);
+
+        // While an asset learns, only its hard limits give findings.
+        let mut blank = Findings::default();
+        let findings = match monitor.as_mut().filter(|_| judging) {
+            Some(monitor) => &mut monitor.findings,
+            None => {
+                blank.tags.resize(self.tags.all.len(), Finding::default());
+                &mut blank
+            }
+        };
+        self.tags.breaches(reading).for_each(|(tag, value)| findings.add_breach(tag, value));
+        self.cache.spent = (self.cache.spent - step.seconds).max(0.0);
+        let is_heard = self.is_heard();
+        let monitor = self.cache.monitor.as_ref().filter(|_| judging);
+        let findings = monitor.map_or(&blank, |monitor| &monitor.findings);
+        let seen = Explainer {
+            monitor,
+            findings,
+            tags: &self.tags.all,
+            window: &self.window,
+            time: step.time,
+        };
+        let flag =
+            findings.cause().map(|cause| (cause, is_heard.then(|| seen.explain(cause, false))));
+        if !self.book.has_answered(reading) {
+            let experience = self.tags.experience(step.age).min(step.age - self.statistics.began);
+            self.book.observe(&Scene { step, seen, experience, settings: &self.settings });
         }
 
-        let moment = Moment { time, seconds, values: &values };
-        let (score, flag) = if judging { self.watch(&moment) } else { (None, None) };
-        let flag = self.watch_hard_limits(reading, seconds).or(flag);
+        (self.cache.severity, self.cache.wear) =
+            (findings.severity, findings.wear.max(self.book.wear()));
         if let Some(stamp) = self.window.stamps.back_mut() {
             stamp.score = score.unwrap_or(f32::NAN);
             stamp.cause = flag.as_ref().map(|flag| flag.0 as u16);
         }
-        self.learn(&moment, out);
-        self.end_process_alarm(time);
-        self.tags.values = values;
-        (score, flag)
+        Outcome { score, flag }
     }
 
-    fn is_scoring(&self) -> bool {
-        self.warm && self.model.is_some()
+    /// Checks and converts a reading's values, and forgets the tags that have changed their meaning.
+    fn convert(&mut self, reading: &Reading, step: &Step, judging: bool) {
+        let (standings, monitor) =
+            (self.book.context(&self.settings).standings, &self.cache.monitor);
+        let is_climbing = |tag: usize| {
+            let profile =
+                monitor.as_ref().and_then(|monitor| monitor.model.expectations.profile(tag));
+            let in_alarm = standings.get(tag).is_some_and(|&standing| standing != Standing::Clear);
+            in_alarm && profile.is_some_and(|profile| profile.span() == 0.0)
+        };
+        self.tags.take(reading, step, judging, is_climbing);
+        for tag in std::mem::take(&mut self.tags.renewed) {
+            self.forget(tag);
+        }
+    }
+
+    /// Scores a late or repeated reading, which changes nothing. A repeat gets the verdict that it had.
+    fn glance(&mut self, reading: &Reading, fingerprint: u32) -> Outcome {
+        let (time, tags) = (reading.time, &self.tags.all);
+        let breach = self.tags.breaches(reading).next();
+        let breach = breach.map(|(tag, x)| (tag, Some(wording::breach(&tags[tag], x, time))));
+        let Some(monitor) = self.cache.monitor.as_mut().filter(|_| self.warm) else {
+            return Outcome { score: None, flag: breach };
+        };
+        let values = self.tags.peek(reading);
+        let (score, severities) = monitor.glance(&values, &self.cache.lags, time, &self.settings);
+        let earlier = self.window.find(time, fingerprint);
+        let cause = match earlier {
+            Some(stamp) => stamp.cause.map(usize::from),
+            None => {
+                let matters = |&tag: &usize| {
+                    severities[tag].abs() > 1.0
+                        && tags[tag].matters(values[tag] - monitor.expected[tag].value)
+                };
+                (0..tags.len())
+                    .filter(matters)
+                    .max_by(|&a, &b| severities[a].abs().total_cmp(&severities[b].abs()))
+            }
+        };
+        let explain =
+            |tag: usize| wording::stray(&tags[tag], values[tag], monitor.value_range(tag), time);
+        Outcome {
+            score: earlier.map(|stamp| stamp.score).filter(|score| !score.is_nan()).or(Some(score)),
+            flag: breach.or(cause.map(|tag| (tag, Some(explain(tag))))),
+        }
+    }
+
+    pub fn is_learning(&self) -> bool {
+        !self.warm || self.cache.monitor.is_none()
     }
 
     /// Whether the next anomaly event would be given.
     fn is_heard(&self) -> bool {
-        self.spent + 1.0 <= BURST && !self.alarms.is_shelved()
+        self.cache.spent + 1.0 <= BURST && self.book.shelved_until.is_none()
     }
 
-    fn announce(
-        &mut self,
-        time: Time,
-        score: Option<f32>,
-        cause: usize,
-        explanation: Option<Explanation>,
-        out: &mut Outbox,
-    ) {
+    fn announce(&mut self, time: Time, Outcome { score, flag }: Outcome, out: &mut Outbox) {
+        let Some((cause, explanation)) = flag else { return };
         let Some(explanation) = explanation.filter(|_| self.is_heard()) else {
-            self.suppressed = self.suppressed.saturating_add(1);
+            self.cache.suppressed = self.cache.suppressed.saturating_add(1);
             return;
         };
-        self.spent += 1.0;
+        self.cache.spent += 1.0;
         let (asset, cause) = (self.name.clone(), self.tags.all[cause].name.clone());
-        let suppressed = std::mem::take(&mut self.suppressed);
-        out.events.push_back(Event::AnomalyFlagged(Anomaly {
-            asset,
-            time,
-            score,
-            cause,
-            suppressed,
-            explanation,
-        }));
+        let suppressed = std::mem::take(&mut self.cache.suppressed);
+        let anomaly = Anomaly { asset, time, score, cause, suppressed, explanation };
+        out.events.push_back(Event::AnomalyFlagged(anomaly));
     }
 
-    fn verdict(&self, score: Option<f32>, flagged: Option<usize>) -> Verdict {
-        let newest = self.alarms.newest();
-        let just_raised =
-            |alarm: &Alarm| alarm.kind == AlarmKind::Sensor && alarm.since == self.clock.newest;
-        let cause = match flagged {
-            Some(tag) if !newest.is_some_and(just_raised) => Some(self.tags.all[tag].name.clone()),
-            _ => newest.and_then(|alarm| alarm.cause.clone()),
-        };
-        let active = |kind| self.alarms.get(kind).is_some();
+    fn verdict(&self, outcome: &Outcome) -> Verdict {
+        let foremost = self.book.foremost();
+        let flagged = outcome.flag.as_ref().map(|flag| self.tags.all[flag.0].name.clone());
+        let active = |kind| self.book.get(kind).is_some();
+        let severity = self.cache.severity;
         Verdict {
-            score,
+            score: outcome.score,
             severity: if flagged.is_some() {
-                self.severity.max(1.0_f32.next_up())
+                severity.max(1.0_f32.next_up())
             } else {
-                self.severity.min(1.0)
+                severity.min(1.0)
             },
             anomaly: flagged.is_some(),
             alarm: active(AlarmKind::Process),
             sensor_fault: active(AlarmKind::Sensor),
             drift: active(AlarmKind::Drift),
-            cause,
+            priority: foremost.map(|alarm| alarm.priority),
+            call: self.book.has_called(),
+            wear: self.cache.wear,
+            cause: foremost.and_then(|alarm| alarm.cause.clone()).or(flagged),
         }
     }
 }

@@ -1,110 +1,103 @@
 //! An asset's state, for metrics, pages and reports.
 
-use super::silence::Presence;
-use super::tags::Tag;
-use super::{Asset, explain};
-use crate::engine::model::Model;
-use crate::engine::model::job::QUANTILES;
-use crate::engine::model::lane::FOREST;
-use crate::engine::model::modes::sorted;
-use crate::engine::{Detail, Feedback, ModelStatus, Summary, TagDetail};
+use super::Asset;
+use crate::engine::evidence::{FAST, FOREST};
+use crate::engine::explain::wording::tidy;
+use crate::engine::findings::strongest;
+use crate::engine::input::signal::Kind;
+use crate::engine::input::silence::Presence;
+use crate::engine::input::tags::Tag;
+use crate::engine::model::profile::{quantile, sorted};
+use crate::engine::model::training::QUANTILES;
+use crate::engine::monitor::Monitor;
+use crate::engine::{Detail, ModelStatus, Summary, TagDetail};
 
 /// The readings whose scores count as recent.
 const RECENT: usize = 128;
 
 impl Asset {
-    pub fn is_learning(&self) -> bool {
-        !self.is_scoring()
+    fn monitor(&self) -> Option<&Monitor> {
+        self.cache.monitor.as_ref().filter(|_| self.warm)
     }
 
     pub fn summary(&self) -> Summary {
         Summary {
-            alarms: self.alarms.state(&self.name),
-            learning: self.is_learning().then(|| self.warm_up_progress()),
+            alarms: self.book.state(&self.name),
+            learning: (!self.warm).then(|| self.warm_up_progress()),
             silent: self.silence.presence != Presence::Sending,
             tags: self.tags.all.iter().filter(|tag| !tag.is_ignored()).count(),
             readings: self.clock.age.readings,
             newest: self.clock.newest,
-            severity: self.severity,
-            model: self
-                .model
-                .as_deref()
-                .filter(|_| self.warm)
-                .map(|model| self.model_status(model)),
+            severity: self.cache.severity,
+            wear: self.cache.wear,
+            model: self.monitor().map(|monitor| self.model_status(monitor)),
         }
     }
 
-    fn model_status(&self, model: &Model) -> ModelStatus {
+    fn model_status(&self, monitor: &Monitor) -> ModelStatus {
+        let (model, age) = (&monitor.model, self.clock.age);
         let recent = sorted(self.window.stamps.iter().rev().take(RECENT).map(|stamp| stamp.score));
         let scores = if recent.is_empty() { &model.scores } else { &recent };
-        let quantile = |share: f32| scores[(share * scores.len() as f32) as usize];
         // The earth mover's distance is the mean gap between like quantiles.
-        let gaps =
-            model.scores.iter().enumerate().map(|(i, trained)| {
-                (quantile((i as f32 + 0.5) / QUANTILES as f32) - trained).abs()
-            });
-        let age_seconds = self.clock.age.seconds - self.model_since;
-        let period = self.training.period(self.clock.age.readings, &self.settings) as f64
-            * self.clock.interval();
+        let gap = |(i, trained): (usize, &f32)| {
+            (quantile(scores, (i as f32 + 0.5) / QUANTILES as f32) - trained).abs()
+        };
+        let age_seconds = age.seconds - self.cache.model_since;
+        let period = self.cache.schedule.period(age, &self.settings) as f64 * self.clock.interval();
+        let budget = self.settings.false_alarm_every.as_secs_f64();
         ModelStatus {
             age_seconds,
             staleness: (age_seconds / period) as f32,
-            score_median: quantile(0.5),
-            score_p95: quantile(0.95),
-            threshold: model.threshold.unwrap_or(model.limits.gauge(0).range(FOREST)[1].min(1.0)),
-            score_drift: gaps.sum::<f32>() / QUANTILES as f32,
-            alarm_rate: self.alarm_rate(),
+            score_median: quantile(scores, 0.5),
+            score_p95: quantile(scores, 0.95),
+            threshold: model.threshold.unwrap_or(monitor.gauges[0].range(FOREST, 1.0)[1].min(1.0)),
+            score_drift: model.scores.iter().enumerate().map(gap).sum::<f32>() / QUANTILES as f32,
+            alarm_rate: self.book.precedents.call_rate(age.seconds, budget),
         }
     }
 
     pub fn detail(&self, readings: usize) -> Detail {
         let skipped = self.window.stamps.len().saturating_sub(readings);
         let stamps = self.window.stamps.iter().skip(skipped);
-        let rows = self.window.values.iter().skip(skipped);
-        let latest = self
-            .window
-            .values
-            .len()
-            .checked_sub(1)
-            .map_or(&[][..], |last| self.window.values.row(last));
-        let model = self.model.as_deref().filter(|_| self.warm);
-        let describe = |(index, tag): (usize, &Tag)| {
-            let value = |row: &[f32]| {
-                row.get(index).map_or(f64::NAN, |&x| explain::tidy(tag.unconvert(x), x))
-            };
-            let crept = self.baseline.as_ref().map_or(0.0, |baseline| baseline.severity(index));
-            TagDetail {
-                tag: tag.name.clone(),
-                counter: tag.signal.counter,
-                values: rows.clone().map(value).collect(),
-                expected: model
-                    .and_then(|model| explain::band(model, latest, index))
-                    .map(|band| tag.unconvert_range(band)),
-                drift: self
-                    .departure
-                    .as_ref()
-                    .map_or(crept, |departure| departure.severity(1 + index)),
-            }
-        };
-        let confirmed = self.episode.iter().filter(|episode| episode.confirmed);
-        let active = confirmed.map(|episode| Feedback {
-            start: episode.start,
-            end: self.clock.newest,
-            fault: episode.fault.clone(),
-        });
+        let shown = self.tags.all.iter().enumerate().filter(|(_, tag)| !tag.is_ignored());
         Detail {
             summary: self.summary(),
             times: stamps.clone().map(|stamp| stamp.time).collect(),
             scores: stamps.map(|stamp| stamp.score).collect(),
-            series: self
-                .tags
-                .all
-                .iter()
-                .enumerate()
-                .filter(|(_, tag)| !tag.is_ignored())
-                .map(describe)
-                .collect(),
-            feedback: self.journal.feedback().chain(active).collect(),
+            series: shown.map(|(index, tag)| self.tag_detail(index, tag, skipped)).collect(),
+            feedback: self.book.feedback.clone(),
+            cleared: self.book.cleared.iter().rev().map(|case| case.alarm.clone()).collect(),
+            patterns: self.book.patterns.list.iter().map(|pattern| pattern.known.clone()).collect(),
+            unmatched_settings: if self.warm { self.unmatched_settings() } else { Vec::new() },
         }
+    }
+
+    fn tag_detail(&self, index: usize, tag: &Tag, skipped: usize) -> TagDetail {
+        let value = |row: &[f32]| row.get(index).map_or(f64::NAN, |&x| tidy(tag.unconvert(x), x));
+        let monitor = self
+            .monitor()
+            .filter(|monitor| 1 + index < monitor.gauges.len().min(monitor.ladder.lanes.len()));
+        let wear = |monitor: &Monitor| {
+            let gauge = &monitor.gauges[1 + index];
+            strongest(&gauge.severities(&monitor.ladder.lanes[1 + index], &gauge.allowed)[FAST..])
+        };
+        let band = monitor.map(|monitor| monitor.value_range(index));
+        let predictors =
+            monitor.into_iter().flat_map(|monitor| monitor.model.expectations.predictors(index));
+        TagDetail {
+            tag: tag.name.clone(),
+            counter: tag.signal.kind == Kind::Counter,
+            state: tag.signal.kind == Kind::State,
+            predictors: predictors.map(|(tag, _)| self.tags.all[tag].name.clone()).collect(),
+            values: self.window.values.iter().skip(skipped).map(value).collect(),
+            expected: band
+                .filter(|[low, high]| (high - low).is_finite())
+                .map(|band| tag.unconvert_range(band)),
+            drift: monitor.map_or(0.0, wear),
+        }
+    }
+
+    pub(super) fn unmatched_settings(&self) -> Vec<String> {
+        self.settings.unmatched(self.tags.all.iter().map(|tag| &*tag.name))
     }
 }

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::rules::Wildcards;
 use crate::ingest::Settings;
 use crate::ingest::text::number;
-use crate::ingest::text::words::Words;
+use crate::ingest::text::words::{self, Words};
 
 /// Keys whose meaning is remembered. A plant has a few thousand.
 const REMEMBERED: usize = 50_000;
@@ -184,9 +184,9 @@ impl Vocabulary {
         number::scalar(text).or_else(|| number::code(text).filter(|_| self.is_text(tag)))
     }
 
-    /// Whether the settings make numbers of this tag's text.
+    /// Whether this tag's text is a state, by its name or by the settings.
     pub fn is_text(&self, tag: &str) -> bool {
-        self.texts.matches(tag)
+        words::names_state(tag) || self.texts.matches(tag)
     }
 
     /// Whether a tag that a topic or a gateway names in full, such as `Motor/Amps`, is a measurement.

@@ -9,7 +9,7 @@ use super::times::{self, TimeReader};
 use super::{Decimal, FileOptions, Problem, Report, refuse};
 use crate::engine::Time;
 use crate::ingest::text::number;
-use crate::ingest::text::words::{Words, among};
+use crate::ingest::text::words::{Words, among, names_state};
 
 /// A column that is read.
 #[derive(Debug, Clone)]
@@ -47,7 +47,7 @@ pub(super) struct Layout {
 /// Who reads the table.
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Purpose<'a> {
-    /// Numbers over time, with the text of these columns as numbers that stand for it.
+    /// Numbers over time, with states, and the text of these columns too, as values that stand for it.
     Stream(&'a [String]),
     /// Numbers and categories, with these columns as categories, and times if they can be had.
     Batch(&'a [&'a str]),
@@ -185,6 +185,7 @@ impl Layout {
                 "mixed units"
             } else if column.filled() > 0
                 && !column.is_numeric()
+                && !names_state(&column.name)
                 && matches!(purpose, Purpose::Stream(text) if !matches_any(text, &column.name))
             {
                 "text"

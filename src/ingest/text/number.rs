@@ -99,11 +99,11 @@ pub fn scalar(text: &str) -> Option<f64> {
         .or_else(|| state(text.trim()))
 }
 
-/// A number below a million that stands for a text, the same in every release (32-bit FNV-1a).
+/// The value that stands for a state's text, unless the text says that there is none.
 pub fn code(text: &str) -> Option<f64> {
-    let step = |hash: u32, byte: u8| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193);
     let text = text.trim();
-    (!text.is_empty()).then(|| f64::from(text.bytes().fold(0x811c_9dc5, step) % 1_000_000))
+    let is_absent = among(text, &["", "unavailable", "unknown", "null", "none", "n/a", "nan"]);
+    (!is_absent).then(|| crate::engine::text_value(text))
 }
 
 fn is_unit(text: &str) -> bool {

@@ -7,6 +7,31 @@ pub fn among(text: &str, list: &[&str]) -> bool {
     list.iter().any(|word| word.eq_ignore_ascii_case(text))
 }
 
+/// Whether a tag's name says that its text is a machine's state, as `recipe` or `BatchPhase` does.
+pub fn names_state(name: &str) -> bool {
+    const STATES: &[&str] = &[
+        "state",
+        "mode",
+        "recipe",
+        "phase",
+        "step",
+        "stage",
+        "product",
+        "program",
+        "grade",
+        "zustand",
+        "rezept",
+        "betriebsart",
+    ];
+    let without = |name: &'_ str, end: &str| {
+        let start = name.len().checked_sub(end.len())?;
+        name.get(start..)?.eq_ignore_ascii_case(end).then_some(start)
+    };
+    let stem =
+        without(name, "name").map_or(name, |end| name[..end].trim_end_matches(['_', '-', ' ']));
+    STATES.iter().any(|state| without(stem, state).is_some())
+}
+
 /// The order of an asset's tags: alphabetical, with letter case only breaking ties.
 pub fn order(a: &str, b: &str) -> Ordering {
     let [lower_a, lower_b] = [a, b].map(|name| name.bytes().map(|byte| byte.to_ascii_lowercase()));
@@ -115,5 +140,13 @@ mod tests {
             assert!(!Words::of(name).is_identifier(), "{name}");
         }
         assert!(Words::of("RSSIValue").has(&["rssi"]));
+    }
+
+    #[test]
+    fn a_state_is_known_by_the_end_of_its_name() {
+        assert!(["recipe", "line/BatchPhase", "Recipe Name", "STATE"].into_iter().all(names_state));
+        assert!(
+            !["state_reason", "name", "operator", "model", "温度"].into_iter().any(names_state)
+        );
     }
 }

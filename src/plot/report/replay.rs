@@ -9,7 +9,7 @@ use maud::{Markup, html};
 
 use super::MAX_CHARTS;
 use crate::engine::{
-    Alarm, AlarmKind, AlarmState, Engine, Event, Name, Reading, Tags, Time, Verdict,
+    Alarm, AlarmKind, Engine, Event, Name, Reading, Tags, Time, Transition, Turn, Verdict, is_text,
 };
 use crate::plot::{Timeline, Trace, parts, text};
 
@@ -65,6 +65,8 @@ struct Recording {
 struct Tag {
     name: Name,
     column: Option<usize>,
+    /// Whether it is text, which has no curve to draw.
+    is_state: bool,
     values: Trace,
     expected: Trace,
     expected_now: [f64; 2],
@@ -94,14 +96,21 @@ impl ReplayReport {
 
     /// Notes an event of the engine.
     pub fn event(&mut self, event: &Event) {
-        let Event::AlarmsChanged { state, raised } = event else { return };
+        let Event::AlarmsChanged { state, transitions } = event else { return };
         let asset = self.assets.entry(state.asset.clone()).or_default();
-        asset.close_episodes(state, raised);
-        for alarm in state.alarms.iter().filter(|alarm| raised.contains(&alarm.kind)) {
-            asset.raised[alarm.kind as usize] += 1;
-            if asset.episodes.len() < MAX_EPISODES && self.episodes < MAX_ALL_EPISODES {
-                asset.episodes.push(Episode { alarm: alarm.clone(), cleared: None });
-                self.episodes += 1;
+        for Transition { turn, alarm } in transitions {
+            let episode = asset.episodes.iter_mut().rfind(|episode| episode.alarm.id == alarm.id);
+            match (turn, episode) {
+                (Turn::Raised, _) => {
+                    asset.raised[alarm.kind as usize] += 1;
+                    if asset.episodes.len() < MAX_EPISODES && self.episodes < MAX_ALL_EPISODES {
+                        asset.episodes.push(Episode { alarm: alarm.clone(), cleared: None });
+                        self.episodes += 1;
+                    }
+                }
+                (Turn::Called, Some(episode)) => episode.alarm = alarm.clone(),
+                (Turn::Cleared, Some(episode)) => episode.cleared = Some(state.time),
+                _ => {}
             }
         }
     }
@@ -154,15 +163,6 @@ fn overview(assets: &[(&Name, &Asset)]) -> Markup {
 }
 
 impl Asset {
-    fn close_episodes(&mut self, state: &AlarmState, raised: &[AlarmKind]) {
-        for episode in self.episodes.iter_mut().filter(|episode| episode.cleared.is_none()) {
-            let kind = episode.alarm.kind;
-            if raised.contains(&kind) || state.alarms.iter().all(|alarm| alarm.kind != kind) {
-                episode.cleared = Some(state.time);
-            }
-        }
-    }
-
     fn episodes(&self, zone: &TimeZone) -> Markup {
         let unlisted = self.raised.iter().sum::<u64>() - self.episodes.len() as u64;
         html! {
@@ -171,7 +171,7 @@ impl Asset {
                 @for Episode { alarm, cleared } in &self.episodes {
                     details {
                         summary {
-                            (parts::alarm_badge(alarm.kind))
+                            (parts::alarm_badge(alarm.kind)) (parts::priority(alarm.priority))
                             span.quiet.nowrap {
                                 (text::time(alarm.since, zone))
                                 @match cleared {
@@ -206,6 +206,7 @@ impl Recording {
         self.tags.extend(new.map(|name| Tag {
             name: name.clone(),
             column: Some(columns[name]),
+            is_state: false,
             values: self.times.blank(),
             expected: self.times.blank(),
             expected_now: MISSING,
@@ -228,7 +229,9 @@ impl Recording {
             trace.push(only_if(active, 1.0));
         }
         for tag in &mut self.tags {
-            tag.values.push(tag.column.map_or(f64::NAN, |column| reading.values[column]));
+            let value = tag.column.map_or(f64::NAN, |column| reading.values[column]);
+            tag.is_state |= is_text(value);
+            tag.values.push(value);
             tag.expected.push_range(tag.expected_now);
         }
     }
@@ -260,7 +263,8 @@ impl Recording {
                 .filter(|episode| episode.alarm.cause.as_ref() == Some(&tag.name))
                 .count()
         };
-        let mut tags: Vec<_> = self.tags.iter().map(|tag| (tag, caused(tag))).collect();
+        let mut tags: Vec<_> =
+            self.tags.iter().filter(|tag| !tag.is_state).map(|tag| (tag, caused(tag))).collect();
         tags.sort_by_key(|(_, caused)| Reverse(*caused));
         html! {
             (parts::asset_legend())

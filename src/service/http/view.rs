@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::{AlarmKind, Detail, Outage, Summary};
+use crate::engine::{AlarmKind, Detail, Outage, Priority, Summary};
 use crate::service::{Handle, Problem, Stopped};
 use crate::state::Record;
 
@@ -45,6 +45,8 @@ pub struct Fleet {
 pub struct Counts {
     pub assets: usize,
     pub alarmed: usize,
+    /// Of those, the ones with an alarm at high priority.
+    pub called: usize,
     pub silent: usize,
     pub shelved: usize,
     pub learning: usize,
@@ -59,6 +61,7 @@ impl Fleet {
         let counts = Counts {
             assets: assets.len(),
             alarmed: count(|asset| asset.alarms.active),
+            called: count(|asset| asset.alarms.priority == Some(Priority::High)),
             silent: count(|asset| asset.silent),
             shelved: count(|asset| asset.alarms.shelved_until.is_some()),
             learning: count(|asset| asset.learning.is_some()),
@@ -80,7 +83,7 @@ fn rank(asset: &Summary) -> impl Ord + use<> {
     let worst = alarms.map(|alarm| (alarm.acknowledged, alarm.kind)).min();
     let worst = worst.unwrap_or((true, AlarmKind::Drift));
     (
-        Reverse(state.active),
+        Reverse(state.priority),
         worst,
         Reverse(asset.silent),
         state.shelved_until.is_none(),

@@ -127,14 +127,15 @@ fn wild_input_breaks_nothing() {
                 );
             }
             let commands = [
-                Command::Accept,
-                Command::FalseAlarm,
-                Command::Confirm("x".into()),
+                Command::Accept(None),
+                Command::FalseAlarm(None),
+                Command::Confirm(None, "x".into()),
                 Command::Relearn,
             ];
             if let Some(command) = commands.get(pick(12)) {
                 let _ = rig.command(command.clone());
             }
+            let _ = rig.command(Command::Revoke(pick(4) as u64));
             rig.wait(pick(2) as u64 * 1_000);
             if let Some(saved) = rig.engine.save(ASSET) {
                 rig.engine.restore(ASSET, Some(&saved), None).unwrap();
@@ -142,4 +143,104 @@ fn wild_input_breaks_nothing() {
             }
         }
     }
+}
+
+#[test]
+fn an_assets_verdicts_depend_on_it_alone() {
+    let [mut alone, mut second] = [(); 2].map(|()| Rig::new(Detection::default()));
+    second.offer(&Reading::new("fan", second.now, &tags(1), &[1.0]));
+    assert_eq!(alone.hold(3_000, HEALTHY), second.hold(3_000, HEALTHY));
+}
+
+#[test]
+fn arrival_stands_in_for_a_timestamp_that_never_moves() {
+    let (mut rig, tags) = (Rig::new(Detection::default()), tags(3));
+    let stamp = rig.now;
+    let mut send = |second: i64| {
+        let values = rig.noise.around(HEALTHY);
+        rig.offer(&Reading {
+            arrived: shifted(stamp, second),
+            ..Reading::new(ASSET, stamp, &tags, &values)
+        })
+    };
+    let last = (0..600).map(&mut send).last().unwrap();
+    assert!(last.score.is_some() && last.sensor_fault && !last.alarm);
+    assert!(rig.sentence(AlarmKind::Sensor).starts_with("every reading is stamped 2026-01-05"));
+}
+
+#[test]
+fn readings_from_next_year_do_not_hide_a_later_silence() {
+    let mut rig = Rig::warm(Detection::default());
+    for _ in 0..2 {
+        rig.offer(&Reading::new(ASSET, shifted(rig.now, 31_000_000), &tags(3), &HEALTHY));
+        rig.hold(20, HEALTHY);
+    }
+    rig.wait(120);
+    assert!(rig.summary().silent);
+}
+
+#[test]
+fn backfill_between_live_readings_changes_nothing() {
+    let mut rig = Rig::warm(Detection::default());
+    let before = rig.now;
+    rig.now = shifted(rig.now, 6_000);
+    for stored in 0..600 {
+        if stored % 10 == 0 {
+            assert!(calm(&rig.hold(1, HEALTHY)));
+        }
+        let values = rig.noise.around(HEALTHY);
+        assert!(!shown(&rig.offer(&Reading::new(
+            ASSET,
+            shifted(before, 10 + 10 * stored),
+            &tags(3),
+            &values
+        ))));
+    }
+    assert_eq!(rig.summary().readings, 3_060);
+}
+
+#[test]
+fn a_counter_that_glitches_or_pauses_raises_nothing() {
+    let (mut rig, mut total) = (Rig::new(Detection::default()), 5_000.0);
+    for round in 0..6 {
+        let verdicts = rig.run(800, |i, noise| {
+            let before = total;
+            total += 10.0 + 0.2 * noise.normal();
+            let glitch = [total, 0.0, before - 0.01][round % 3];
+            vec![noise.normal(), if i == 500 { glitch } else { total }]
+        });
+        assert!(calm(&verdicts), "round {round}");
+        rig.now = shifted(rig.now, [10, 170, -5, 25, -3_600, 0][round]);
+    }
+}
+
+#[test]
+fn tags_that_were_renamed_give_up_their_places() {
+    let mut engine = Engine::new(Limits { assets: 1, tags: 4 }, |_| Arc::default());
+    for (second, prefix) in
+        (0..30).zip(["old", "new", "newer"].iter().flat_map(|prefix| [prefix; 10]))
+    {
+        let tags: Tags = (0..3).map(|tag| format!("{prefix}{tag}").into()).collect();
+        let reading = Reading::new(ASSET, shifted(Time::default(), second), &tags, &HEALTHY);
+        engine.handle_reading_inline(&reading).unwrap();
+    }
+    assert_eq!(engine.summary(ASSET).unwrap().tags, 4);
+}
+
+#[test]
+fn an_asset_of_very_many_tags_is_scored() {
+    let settings = Arc::new(Detection { warmup: Some(8), trees: 2, ..Detection::default() });
+    let mut engine = Engine::new(Limits { assets: 1, tags: 20_000 }, move |_| settings.clone());
+    let (tags, mut noise) =
+        ((0..16_400).map(|tag| tag.to_string().into()).collect(), Noise::new(1));
+    let verdicts = (0..9).map(|second| {
+        let values: Vec<_> = (0..16_400).map(|_| noise.normal()).collect();
+        engine.handle_reading_inline(&Reading::new(
+            ASSET,
+            shifted(Time::default(), second),
+            &tags,
+            &values,
+        ))
+    });
+    assert!(verdicts.last().unwrap().unwrap().score.is_some());
 }

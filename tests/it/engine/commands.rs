@@ -13,11 +13,15 @@ fn episode(rig: &mut Rig, shift: f64) -> Option<Alarm> {
 #[test]
 fn commands_that_do_not_apply_say_why() {
     let mut rig = Rig::new(Detection::default());
-    assert_eq!(rig.command(Command::Accept), Err(CommandError::UnknownAsset));
+    assert_eq!(rig.command(Command::Accept(None)), Err(CommandError::UnknownAsset));
     rig.hold(10, HEALTHY);
-    assert_eq!(rig.command(Command::Accept), Err(CommandError::StillLearning));
+    assert_eq!(rig.command(Command::Accept(None)), Err(CommandError::StillLearning));
     rig.hold(500, HEALTHY);
-    for command in [Command::Acknowledge, Command::FalseAlarm, Command::Confirm("leak".into())] {
+    for command in [
+        Command::Acknowledge(None),
+        Command::FalseAlarm(None),
+        Command::Confirm(None, "leak".into()),
+    ] {
         assert_eq!(rig.command(command), Err(CommandError::NoAlarm));
     }
 }
@@ -26,7 +30,7 @@ fn commands_that_do_not_apply_say_why() {
 fn an_acknowledgement_lasts_until_another_tag_fails() {
     let mut rig = Rig::warm(Detection::default());
     rig.with_b(50, |b| b + 30.0);
-    rig.command(Command::Acknowledge).unwrap();
+    rig.command(Command::Acknowledge(None)).unwrap();
     rig.with_b(50, |b| b + 30.0);
     assert!(rig.alarm(AlarmKind::Process).unwrap().acknowledged);
     rig.hold(5, [50.0, 130.0, 60.0]);
@@ -35,12 +39,12 @@ fn an_acknowledgement_lasts_until_another_tag_fails() {
 }
 
 #[test]
-fn shelving_is_quiet_and_expires() {
+fn shelving_is_quiet_but_recorded_and_expires() {
     let mut rig = Rig::warm(Detection::default());
     rig.command(Command::Shelve(Duration::from_secs(600))).unwrap();
     rig.with_b(58, |b| b + 30.0);
     rig.wait(1);
-    assert!(!rig.summary().alarms.active && rig.anomalies().is_empty() && rig.raised() == 0);
+    assert!(!rig.summary().alarms.active && rig.anomalies().is_empty() && rig.raised() == 1);
     rig.wait(30);
     assert!(matches!(rig.events.last(), Some(Event::AlarmsChanged { state, .. }) if state.active));
 }
@@ -49,7 +53,7 @@ fn shelving_is_quiet_and_expires() {
 fn accepting_makes_the_present_normal() {
     let mut rig = Rig::warm(Detection::default());
     rig.with_b(200, |b| b + 30.0);
-    rig.command(Command::Accept).unwrap();
+    rig.command(Command::Accept(None)).unwrap();
     assert!(!rig.summary().alarms.active);
     assert!(calm(&rig.with_b(3_000, |b| b + 30.0)));
     assert_eq!(first_alarm(&rig.hold(1, [80.0, 130.0, 20.0])), Some((0, "a")));
@@ -59,7 +63,7 @@ fn accepting_makes_the_present_normal() {
 fn a_false_alarm_is_not_raised_again_but_a_worse_one_is() {
     let mut rig = Rig::warm(Detection::default());
     assert!(episode(&mut rig, 15.0).is_some());
-    rig.command(Command::FalseAlarm).unwrap();
+    rig.command(Command::FalseAlarm(None)).unwrap();
     assert_eq!(episode(&mut rig, 15.0), None);
     assert_eq!(rig.raised(), 1);
     assert!(episode(&mut rig, 60.0).is_some());
@@ -71,7 +75,7 @@ fn a_false_alarm_is_not_raised_again_but_a_worse_one_is() {
 fn a_confirmed_fault_is_recognised_and_never_learned() {
     let mut rig = Rig { step: Duration::from_secs(300), ..Rig::warm(Detection::default()) };
     episode(&mut rig, 15.0);
-    rig.command(Command::Confirm("bearing".into())).unwrap();
+    rig.command(Command::Confirm(None, "bearing".into())).unwrap();
     for _ in 0..5 {
         assert_eq!(episode(&mut rig, 20.0).unwrap().resembles.as_deref(), Some("bearing"));
     }
@@ -90,4 +94,58 @@ fn relearning_starts_afresh_and_forgetting_removes() {
     rig.command(Command::Forget).unwrap();
     assert_eq!(rig.events.last(), Some(&Event::AssetForgotten(ASSET.into())));
     assert!(!rig.engine.contains(ASSET));
+}
+
+#[test]
+fn a_judgement_holds_however_early_it_is_given() {
+    for command in [Command::FalseAlarm(None), Command::Accept(None)] {
+        for after in [1, 3, 10, 200] {
+            let mut rig = Rig::grown(Detection::default());
+            assert!(rig.with_b(after, |b| b + 20.0).last().unwrap().alarm);
+            rig.command(command.clone()).unwrap();
+            assert!(calm(&rig.with_b(3 * SLOW_DAY, |b| b + 20.0)), "{command:?} after {after}");
+            assert!(calm(&rig.hold(2 * SLOW_DAY, HEALTHY)), "{command:?} after {after}, back");
+        }
+    }
+}
+
+#[test]
+fn a_judgement_goes_to_the_alarm_that_is_meant() {
+    let mut rig = Rig::grown(Detection::default());
+    let fault = episode(&mut rig, 15.0).unwrap();
+    rig.command(Command::Confirm(Some(fault.id), "bearing".into())).unwrap();
+    assert!(rig.with_b(3, |_| -127.0)[0].sensor_fault);
+    rig.hold(50, HEALTHY);
+    rig.command(Command::FalseAlarm(None)).unwrap();
+    assert!(calm(&rig.with_b(3, |_| -127.0)));
+    assert_eq!(episode(&mut rig, 15.0).unwrap().resembles.as_deref(), Some("bearing"));
+    assert_eq!(rig.command(Command::FalseAlarm(Some(99))), Err(CommandError::NoAlarm));
+}
+
+#[test]
+fn a_judgement_that_could_mean_two_alarms_is_refused_with_the_choices() {
+    let mut rig = Rig::grown(Detection::default());
+    let worn = [50.0, 108.0, 20.0];
+    assert!(rig.hold(SLOW_DAY, worn).last().unwrap().drift);
+    rig.hold(3, [80.0, 108.0, 20.0]);
+    rig.hold(100, worn);
+    let Err(CommandError::Ambiguous(choices)) = rig.command(Command::FalseAlarm(None)) else {
+        panic!("it was not refused");
+    };
+    assert!(
+        choices.starts_with("1 (drift: b ") && choices.contains(" or 2 (process: a "),
+        "{choices}"
+    );
+    rig.command(Command::FalseAlarm(Some(2))).unwrap();
+    assert!(rig.hold(100, worn).iter().all(|verdict| verdict.drift));
+}
+
+#[test]
+fn a_confirmed_sensor_fault_is_named_next_time() {
+    let mut rig = Rig::warm(Detection::default());
+    rig.with_b(3, |_| -127.0);
+    rig.command(Command::Confirm(None, "loose probe".into())).unwrap();
+    rig.hold(100, HEALTHY);
+    rig.with_b(3, |_| -127.0);
+    assert_eq!(rig.alarm(AlarmKind::Sensor).unwrap().resembles.as_deref(), Some("loose probe"));
 }

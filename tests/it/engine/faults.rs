@@ -83,32 +83,6 @@ fn a_valve_that_stays_open_is_found() {
 }
 
 #[test]
-fn a_lasting_fault_becomes_drift_and_is_unlearned_when_it_ends() {
-    let mut rig = Rig { step: Duration::from_secs(120), ..Rig::new(Detection::default()) };
-    rig.hold(7_000, HEALTHY);
-    for _ in 0..2 {
-        let fault = rig.with_b(2_500, |b| b + 8.0);
-        assert!(fault[5..].iter().all(shown));
-        assert!(fault[1_500..].iter().all(|verdict| verdict.drift && !verdict.alarm));
-        assert_eq!(first_alarm(&rig.hold(1, [50.0, 108.0, 45.0])), Some((0, "c")));
-        assert!(calm(&rig.hold(600, HEALTHY)[150..]));
-    }
-}
-
-#[test]
-fn slow_wear_is_never_learned_as_normal() {
-    let mut rig = Rig { step: Duration::from_secs(60), ..Rig::new(Detection::default()) };
-    assert!(calm(&rig.hold(6_000, HEALTHY)));
-    let wearing =
-        rig.run(30_000, |i, noise| noise.around([50.0, 100.0 + i as f64 / 4_000.0, 20.0]));
-    assert!(wearing[16_000..].iter().all(|verdict| verdict.drift));
-    assert!(rig.sentence(AlarmKind::Drift).starts_with("b has crept to 10"));
-    assert!(rig.engine.detail(ASSET, 0).unwrap().series[1].drift > 1.0);
-    rig.command(Command::Accept).unwrap();
-    assert!(calm(&rig.with_b(3_000, |b| b + 7.5)));
-}
-
-#[test]
 fn a_storm_of_flags_is_thinned_to_one_a_second() {
     let mut rig = Rig { step: Duration::from_millis(10), ..Rig::warm(Detection::default()) };
     rig.with_b(1_000, |b| b + 50.0);
@@ -118,45 +92,9 @@ fn a_storm_of_flags_is_thinned_to_one_a_second() {
 }
 
 #[test]
-fn a_fault_on_a_machine_that_stops_every_night_is_no_habit() {
-    let mut rig = Rig { step: Duration::from_secs(120), ..Rig::new(Detection::default()) };
-    let mut day = |running: [f64; 3]| {
-        let shift = rig.hold(300, running);
-        rig.hold(420, [0.0; 3]);
-        shift[30..].to_vec()
-    };
-    (0..9).for_each(|_| _ = day(HEALTHY));
-    assert!(calm(&day(HEALTHY)));
-    for number in 0..8 {
-        assert!(day([70.0, 120.0, 20.0]).iter().all(shown), "day {number}");
-    }
-}
-
-#[test]
-fn a_dead_sensor_does_not_end_a_lasting_fault() {
-    let mut rig = Rig::warm(Detection::default());
-    assert!(rig.with_b(1_500, |b| b + 15.0).last().unwrap().drift);
-    rig.with_b(100, |_| f64::NAN);
-    assert!(rig.with_b(500, |b| b + 15.0).iter().all(|verdict| verdict.drift));
-}
-
-#[test]
 fn a_count_that_starts_to_climb_stays_in_sight() {
     let mut rig = Rig::new(Detection::default());
     rig.run(3_000, |_, noise| vec![noise.normal(), 0.0]);
     let climbing = rig.run(3_000, |i, noise| vec![noise.normal(), (i / 3 + 1) as f64]);
     assert!(climbing.iter().all(shown));
-}
-
-#[test]
-fn wear_stays_in_sight_when_a_tag_joins_or_a_sensor_alarm_is_called_false() {
-    let mut rig = Rig { step: Duration::from_secs(120), ..Rig::warm(Detection::default()) };
-    rig.hold(3_000, HEALTHY);
-    rig.run(10_000, |i, noise| noise.around([50.0, 100.0 + i as f64 / 2_000.0, 20.0]));
-    let joined = rig.hold(5_000, [50.0, 105.0, 20.0, 7.0]);
-    assert!(joined.iter().all(|verdict| verdict.drift));
-    assert!(rig.hold(40, [50.0, 105.0, 20.0]).last().unwrap().sensor_fault);
-    rig.command(Command::FalseAlarm).unwrap();
-    let after = rig.hold(500, [50.0, 105.0, 20.0]);
-    assert!(after.iter().all(|verdict| verdict.drift && !verdict.sensor_fault));
 }

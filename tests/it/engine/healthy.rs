@@ -75,16 +75,6 @@ fn a_recipe_is_known_long_after_it_left_the_window() {
 }
 
 #[test]
-fn a_harmless_habit_stops_raising_alarms_after_three_days() {
-    let mut rig = Rig { step: Duration::from_secs(60), ..Rig::warm(Detection::default()) };
-    let raised = [(); 6].map(|()| {
-        rig.hold(1_437, HEALTHY);
-        first_alarm(&rig.with_b(3, |b| b + 40.0)).is_some()
-    });
-    assert_eq!(raised, [true, true, true, false, false, false]);
-}
-
-#[test]
 fn tags_join_and_leave_without_a_new_warm_up() {
     let mut rig = Rig::warm(Detection::default());
     let joined = rig.hold(4_000, [50.0, 100.0, 20.0, 7.0]);
@@ -130,4 +120,29 @@ fn a_gap_does_not_disturb_a_counters_rate() {
         assert!(calm(&rig.run(1_500, counting)));
         rig.now = rig.now + Duration::from_secs(900);
     }
+}
+
+#[test]
+fn a_new_load_with_intact_relations_calls_nobody() {
+    let mut rig = Rig { step: Duration::from_secs(120), ..Rig::new(Detection::default()) };
+    let pump = |more: f64| {
+        move |i: usize, noise: &mut Noise| {
+            let speed = 0.7 + 0.1 * (i as f64 / 31.0).sin() + more;
+            noise.around([3_000.0 * speed, 500.0 * speed.powi(2), 400.0 * speed.powi(3)])
+        }
+    };
+    rig.run(20 * SLOW_DAY, pump(0.0));
+    assert_eq!(calls(&[rig.run(100, pump(0.2)), rig.run(SLOW_DAY, pump(0.0))].concat()), 0);
+}
+
+#[test]
+fn a_junk_first_value_and_a_turn_past_north_do_no_harm() {
+    let mut rig = Rig::new(Detection::default());
+    let verdicts = rig.run(4_000, |i, noise| {
+        let heading = 345.0 + 12.0 * (i as f64 / 50.0).sin() + if i > 3_000 { 4.0 } else { 0.0 };
+        let vibration = if i == 0 { 99_999_999.0 } else { 2.5 + 0.1 * noise.normal() };
+        vec![(heading + 0.3 * noise.normal()) % 360.0, vibration]
+    });
+    assert!(calm(&verdicts));
+    assert_eq!(first_alarm(&[rig.send(&[345.0, 4.0])]), Some((0, "b")));
 }

@@ -4,16 +4,20 @@ mod clocks;
 mod commands;
 mod faults;
 mod healthy;
+mod patterns;
+mod priorities;
+mod release;
 mod restarts;
 mod sensors;
 mod settings;
+mod wear;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use isowatch::engine::{
-    Alarm, AlarmKind, Anomaly, Command, CommandError, Detection, Engine, Event, Limits, Reading,
-    Summary, Tags, Time, Verdict,
+    Alarm, AlarmKind, Anomaly, Command, CommandError, Detection, Engine, Event, KnownPattern,
+    Limits, Origin, Priority, Reading, Summary, Tags, Time, Turn, Verdict,
 };
 use isowatch::offline::generate::normal;
 use rand::rngs::Xoshiro256PlusPlus;
@@ -22,6 +26,8 @@ use rand::{RngExt, SeedableRng};
 const ASSET: &str = "pump";
 /// Readings in a day, at the rig's usual ten seconds apart.
 const DAY: usize = 8_640;
+/// The same at two minutes apart.
+const SLOW_DAY: usize = 720;
 
 /// Seeded random numbers.
 #[derive(Clone)]
@@ -85,6 +91,17 @@ impl Rig {
         let mut rig = Self::new(settings);
         assert!(calm(&rig.hold(3_000, HEALTHY)));
         rig
+    }
+
+    /// A rig that has seen 20 healthy days, at a reading every two minutes.
+    fn grown(settings: Detection) -> Self {
+        let mut rig = Self { step: Duration::from_secs(120), ..Self::new(settings) };
+        assert!(calm(&rig.hold(20 * SLOW_DAY, HEALTHY)));
+        rig
+    }
+
+    fn patterns(&self) -> Vec<KnownPattern> {
+        self.engine.detail(ASSET, 0).unwrap().patterns
     }
 
     fn offer(&mut self, reading: &Reading) -> Verdict {
@@ -163,7 +180,9 @@ impl Rig {
     /// How many alarms have been raised.
     fn raised(&self) -> usize {
         let raised = |event: &Event| match event {
-            Event::AlarmsChanged { raised, .. } => raised.len(),
+            Event::AlarmsChanged { transitions, .. } => {
+                transitions.iter().filter(|transition| transition.turn == Turn::Raised).count()
+            }
             _ => 0,
         };
         self.events.iter().map(raised).sum()
@@ -172,6 +191,10 @@ impl Rig {
 
 fn shown(verdict: &Verdict) -> bool {
     verdict.alarm || verdict.sensor_fault || verdict.drift
+}
+
+fn calls(verdicts: &[Verdict]) -> usize {
+    verdicts.iter().filter(|verdict| verdict.call).count()
 }
 
 fn calm(verdicts: &[Verdict]) -> bool {

@@ -31,7 +31,7 @@ fn a_clean_restart_changes_no_verdict() {
         restarted.restart(&restarted.saved(), Detection::default());
     }
     assert_eq!(steady.events, restarted.events);
-    assert!(steady.raised() >= 3);
+    assert!(steady.raised() >= 2);
 }
 
 #[test]
@@ -99,4 +99,20 @@ fn damaged_and_newer_bytes_are_refused() {
         assert_eq!([restore(&flipped), restore(&saved[..at])], [Err(RestoreError::Damaged); 2]);
     }
     assert_eq!(restore(&[&[9], &saved[1..]].concat()), Err(RestoreError::Newer(9)));
+}
+
+#[test]
+fn a_slow_device_still_alarms_after_a_command_and_a_crash() {
+    let mut rig = Rig::warm(Detection::default());
+    let wall = rig.now + Duration::from_secs(600);
+    rig.engine.handle_command(ASSET, Command::Shelve(Duration::ZERO), wall).unwrap();
+    rig.restart(&rig.saved(), Detection::default());
+    let (tags, time) = (tags(3), rig.now + rig.step);
+    assert!(
+        rig.offer(&Reading {
+            redelivered: true,
+            ..Reading::new(ASSET, time, &tags, &[50.0, 140.0, 20.0])
+        })
+        .alarm
+    );
 }

@@ -84,3 +84,35 @@ fn a_dead_gateway_is_one_notice() {
     assert!(rig.engine.outage().assets.is_empty());
     assert_eq!(rig.raised(), 2);
 }
+
+#[test]
+fn a_value_that_is_held_half_the_time_is_no_evidence() {
+    let (mut rig, tags, mut b) = (Rig::new(Detection::default()), tags(3), 100.0);
+    for i in 0..8_000 {
+        let held = [false, i / 500 % 2 == 1, false];
+        let mut values = rig.noise.around(HEALTHY);
+        b = if held[1] { b } else { values[1] };
+        values[1] = b;
+        rig.now = rig.now + rig.step;
+        assert!(
+            !shown(
+                &rig.offer(&Reading {
+                    held: &held,
+                    ..Reading::new(ASSET, rig.now, &tags, &values)
+                })
+            ),
+            "{i}"
+        );
+    }
+}
+
+#[test]
+fn a_tag_that_ends_stays_in_alarm_whatever_gaps_it_had() {
+    let mut rig = Rig { step: Duration::from_secs(3_600), ..Rig::new(Detection::default()) };
+    rig.hold(200, HEALTHY);
+    for hours in [20, 70, 140] {
+        rig.with_b(hours, |_| f64::NAN);
+        rig.hold(100, HEALTHY);
+    }
+    assert!(rig.with_b(2_000, |_| f64::NAN)[30..].iter().all(|verdict| verdict.sensor_fault));
+}

@@ -115,3 +115,13 @@ fn an_added_detector_joins_the_verdict_within_the_budget() {
         assert_eq!(rig.alarm(AlarmKind::Process).unwrap().explanation.evidence, [Detector]);
     }
 }
+
+#[test]
+fn names_that_match_no_tag_are_told() {
+    let rule = |name: &str| TagRule { name: name.into(), max: Some(1e3), ..TagRule::default() };
+    let (tag, mode_tag) = (vec![rule("B"), rule("sped")], Some("recipie".into()));
+    let rig = Rig::warm(Detection { tag, mode_tag, ..Detection::default() });
+    let names = vec!["recipie".to_owned(), "sped".to_owned()];
+    assert!(rig.events.contains(&Event::SettingsUnmatched(ASSET.into(), names.clone())));
+    assert_eq!(rig.engine.detail(ASSET, 0).unwrap().unmatched_settings, names);
+}

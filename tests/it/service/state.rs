@@ -129,7 +129,7 @@ fn a_damaged_store_is_refused_and_left_as_it_is() {
 fn a_newer_store_is_refused_and_left_as_it_is() {
     let mut service = idle_service();
     service.stop();
-    fs::write(service.state.join("identity.json"), r#"{"format": 2}"#).unwrap();
+    fs::write(service.state.join("identity.json"), r#"{"format": 3}"#).unwrap();
     let before = fs::read(service.state.join("state.redb")).unwrap();
     assert!(refusal(&mut service).contains("from a newer release"));
     assert!(fs::read(service.state.join("state.redb")).unwrap() == before);

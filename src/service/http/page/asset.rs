@@ -7,7 +7,7 @@ use maud::{Markup, html};
 use serde::Deserialize;
 
 use super::{Viewer, asset_link, badges, commands, pager};
-use crate::engine::{Alarm, AlarmKind, Detail, Summary, TagDetail, Time};
+use crate::engine::{Alarm, AlarmKind, Detail, KnownPattern, Summary, TagDetail, Time};
 use crate::plot::{Timeline, Trace, parts, text};
 use crate::service::http::Failure;
 use crate::service::http::view::Asset;
@@ -16,6 +16,7 @@ use crate::state::Happening;
 /// Charts on one page: an asset may have hundreds of tags.
 const TAGS: usize = 24;
 const RECORDS: usize = 12;
+const CLEARED: usize = 5;
 
 #[derive(Deserialize)]
 pub struct Place {
@@ -34,24 +35,28 @@ pub async fn page(
         };
         return Ok((StatusCode::NOT_FOUND, viewer.page("", &name, body)));
     };
-    let Asset { detail: Detail { summary, .. }, history } = &asset;
-    let has_alarmed = !summary.alarms.alarms.is_empty()
-        || history.iter().any(|record| record.event == Happening::Raised);
+    let Asset { detail: Detail { summary, cleared, patterns, unmatched_settings, .. }, history } =
+        &asset;
     let body = html! {
         div #summary data-live {
             div.title { h1.name { (parts::name(&name)) } (badges(summary)) a.to-commands href="#act" { "Act on it" } }
             (facts(&viewer, summary))
+            @if !unmatched_settings.is_empty() {
+                p { "The settings name " b.name { (unmatched_settings.join(", ")) } ", and this asset has no such tag." }
+            }
         }
         div.split {
             div {
                 div #alarms data-live { @for alarm in &summary.alarms.alarms { (alarm_card(&viewer, alarm)) } }
                 section.card #charts data-live { (charts(&viewer, &asset, offset)) }
+                div #cleared data-live { @if !cleared.is_empty() { (cleared_card(&viewer, cleared)) } }
+                div #patterns data-live { @if !patterns.is_empty() { (patterns_card(&viewer, patterns)) } }
             }
             aside {
                 section.card #act {
                     h2 { "Act" }
                     p #reply role="status" {}
-                    div #commands data-live { (commands::forms(summary, has_alarmed)) }
+                    div #commands data-live { (commands::forms(summary)) }
                 }
                 div #history data-live {
                     @if !history.is_empty() { section.card { h2 { "History" } (viewer.history(&history[..history.len().min(RECORDS)], false)) } }
@@ -69,6 +74,7 @@ fn facts(viewer: &Viewer, asset: &Summary) -> Markup {
         Some(("tags", text::count(asset.tags))),
         asset.learning.map(|share| ("learned", format!("{:.0}%", share * 100.0))),
         asset.model.map(|_| ("severity (flagged above 1)", severity(asset.severity))),
+        asset.model.map(|_| ("wear (drift above 1)", severity(asset.wear))),
         asset.model.map(|model| ("score drift", format!("{:.3}", model.score_drift))),
         asset.model.map(|model| ("model age", text::span(model.age_seconds))),
         asset.alarms.shelved_until.map(|until| ("shelved until", viewer.time(until))),
@@ -86,11 +92,47 @@ fn alarm_card(viewer: &Viewer, alarm: &Alarm) -> Markup {
         section class={ "card notice alarm " (alarm.kind.as_str()) } {
             div.bar {
                 (parts::badge(alarm.kind.as_str(), &format!("{} alarm", alarm.kind.as_str())))
-                span.quiet { "since " (viewer.time(alarm.since)) @if alarm.acknowledged { ", acknowledged" } }
+                (parts::priority(alarm.priority))
+                span.quiet { "#" (alarm.id) ", since " (viewer.time(alarm.since)) @if alarm.acknowledged { ", acknowledged" } }
             }
             p.story { (alarm.explanation.summary) }
             @if let Some(fault) = &alarm.resembles { p { "It resembles the confirmed fault " b.name { (fault) } "." } }
             (parts::evidence(&alarm.explanation))
+            (commands::judgements(alarm))
+        }
+    }
+}
+
+fn cleared_card(viewer: &Viewer, alarms: &[Alarm]) -> Markup {
+    html! {
+        section.card {
+            h2 { "Alarms that have cleared" }
+            @for alarm in alarms.iter().take(CLEARED) {
+                div.past {
+                    p {
+                        (parts::alarm_badge(alarm.kind)) " " span.quiet { "#" (alarm.id) ", " (viewer.time(alarm.since)) } " "
+                        (alarm.explanation.summary) @if let Some(fault) = &alarm.resembles { " " b.name { "(" (fault) ")" } }
+                    }
+                    (commands::judgements(alarm))
+                }
+            }
+        }
+    }
+}
+
+fn patterns_card(viewer: &Viewer, patterns: &[KnownPattern]) -> Markup {
+    html! {
+        section.card {
+            h2 { "Taken as normal" }
+            @for pattern in patterns.iter().rev() {
+                div.past {
+                    p {
+                        (pattern.summary) " "
+                        span.quiet { "#" (pattern.id) ", since " (viewer.time(pattern.since)) ": " (pattern.origin.in_words()) }
+                    }
+                    (commands::revocation(pattern.id))
+                }
+            }
         }
     }
 }
@@ -133,13 +175,14 @@ fn was_active(asset: &Asset, kind: AlarmKind, time: Time) -> bool {
     let latest =
         asset.history.iter().find(|record| record.kind == Some(kind) && record.time <= time);
     alarms.any(|alarm| alarm.kind == kind && alarm.since <= time)
-        || latest.is_some_and(|record| record.event == Happening::Raised)
+        || latest.is_some_and(|record| record.event != Happening::Cleared)
 }
 
 fn remark(tag: &TagDetail) -> Markup {
     html! {
         strong { (text::number(tag.values.last().copied().unwrap_or(f64::NAN))) }
         @if tag.counter { " a second" }
+        @if tag.state { " (the number of its state)" }
         @if tag.expected.is_some() {
             span.drift[tag.drift > 1.0] title="Its distance from the healthy baseline, as a share of the limit" {
                 " · drift " (format!("{:.0}%", tag.drift * 100.0))

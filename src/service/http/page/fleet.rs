@@ -5,7 +5,7 @@ use axum::response::Html;
 use maud::{Markup, html};
 
 use super::{Viewer, asset_link, badges, escape, notice, pager};
-use crate::engine::{Engine, Summary};
+use crate::engine::{Engine, Priority, Summary};
 use crate::ingest::topic;
 use crate::plot::{Timeline, Trace, parts, text};
 use crate::service::http::Failure;
@@ -69,9 +69,12 @@ pub async fn page(
 
 fn headline(counts: &Counts) -> String {
     match *counts {
-        Counts { alarmed: 1, .. } => "1 asset needs attention".to_owned(),
-        Counts { alarmed: 2.., .. } => {
-            format!("{} assets need attention", text::count(counts.alarmed))
+        Counts { called: 1, .. } => "1 asset needs attention".to_owned(),
+        Counts { called: 2.., .. } => {
+            format!("{} assets need attention", text::count(counts.called))
+        }
+        Counts { alarmed: 1.., .. } => {
+            format!("{} in alarm at low priority", text::counted(counts.alarmed, "asset"))
         }
         Counts { silent: 1.., .. } => format!("{} silent", text::counted(counts.silent, "asset")),
         Counts { assets, learning, .. } if learning == assets => {
@@ -83,7 +86,10 @@ fn headline(counts: &Counts) -> String {
 
 fn row(viewer: &Viewer, asset: &Summary, scores: &[f32]) -> Markup {
     let state = &asset.alarms;
-    let unseen = state.alarms.iter().filter(|alarm| state.active && !alarm.acknowledged);
+    let unseen = state
+        .alarms
+        .iter()
+        .filter(|alarm| state.active && alarm.priority == Priority::High && !alarm.acknowledged);
     let tone = unseen.map(|alarm| alarm.kind).min().map(|kind| format!("urgent {}", kind.as_str()));
     html! {
         a class={ "row " (tone.unwrap_or_default()) } href=(asset_link(&state.asset)) {
@@ -95,6 +101,7 @@ fn row(viewer: &Viewer, asset: &Summary, scores: &[f32]) -> Markup {
                     @for alarm in &state.alarms {
                         div {
                             (alarm.explanation.summary) " "
+                            (parts::priority(alarm.priority)) " "
                             span.quiet.nowrap { "since " (viewer.time(alarm.since)) @if alarm.acknowledged { ", acknowledged" } }
                         }
                     }

@@ -5,26 +5,31 @@ const REFRESH_MS = 2000;
 const TIMEOUT_MS = 10000;
 const HOLD_MS = 8000; // Time to copy a selection. One that is left behind must not hide an alarm.
 
+const FIELDS = "input:not([type=hidden]), select";
 const served = new Map(); // What the server last sent for each live part.
 let newestRequest = 0;
 let lastAnswer = new Date();
 let pointerDown = false;
 let lastTouch = 0;
 
-// Replacing a part under the user's hands would lose a click, a selection or a word.
+// Replacing a part under the user's hands would lose a click or a selection.
 function inUse(part) {
   const selection = getSelection();
   const held = pointerDown || (!selection.isCollapsed && part.contains(selection.anchorNode));
-  return (held && performance.now() - lastTouch < HOLD_MS) || part.querySelector("input:focus, select:focus");
+  return held && performance.now() - lastTouch < HOLD_MS;
 }
 
 function replace(part, fresh) {
   if (served.get(part.id) === fresh.innerHTML || inUse(part)) return;
   served.set(part.id, fresh.innerHTML);
-  const key = (control) => control.href ?? control.textContent;
+  const key = (control) => control.href ?? `${control.form?.id} ${control.name || control.textContent}`;
   const focused = part.contains(document.activeElement) && key(document.activeElement);
+  // A field is kept, with what was chosen or typed in it.
+  const fields = new Map([...part.querySelectorAll(FIELDS)].map((field) => [key(field), field]));
   part.replaceChildren(...fresh.childNodes);
-  [...part.querySelectorAll("a, button")].find((control) => key(control) === focused)?.focus({ preventScroll: true });
+  for (const field of part.querySelectorAll(FIELDS)) field.replaceWith(fields.get(key(field)) ?? field);
+  const controls = [...part.querySelectorAll(`a, button, ${FIELDS}`)];
+  controls.find((control) => key(control) === focused)?.focus({ preventScroll: true });
 }
 
 async function refresh() {
@@ -59,12 +64,13 @@ async function send(form) {
   if (form.dataset.confirm && !confirm(form.dataset.confirm)) return;
   const reply = document.getElementById("reply");
   const asset = new URLSearchParams(location.search).get("name");
+  const alarm = form.dataset.alarm && Number(form.dataset.alarm);
   const label = form.querySelector("button").textContent;
   try {
     const answer = await fetch(new URL("api/command", location.origin + location.pathname), {
       method: "POST",
       headers: { "Content-Type": "application/json" },
-      body: JSON.stringify({ ...Object.fromEntries(new FormData(form)), asset, by: "the page" }),
+      body: JSON.stringify({ ...Object.fromEntries(new FormData(form)), asset, alarm, by: "the page" }),
       signal: AbortSignal.timeout(TIMEOUT_MS),
     });
     reply.textContent = `${label}: ${answer.ok ? "done" : (await answer.json()).error}.`;

@@ -1,0 +1,113 @@
+//! What a tag's normal values look like: their range, their grain and their usual steps.
+
+use serde::{Deserialize, Serialize};
+
+/// A tag has no profile until it has this many values, or half of all rows.
+pub const FEWEST_VALUES: usize = 48;
+/// This share of values at either end is left out of the range, so that spikes do not set it.
+const TRIM: f32 = 0.004;
+/// A tag that never varied is taken to resolve this share of its value, so that it may move by
+/// about a hundredth: one tick of a coarse sensor.
+const CONSTANT_RESOLUTION: f32 = 0.004;
+/// Bends in the curve through which a tag predicts others.
+pub const KNOTS: usize = 3;
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Profile {
+    pub low: f32,
+    pub high: f32,
+    pub median: f32,
+    /// The 30%, 50% and 70% quantiles of the values inside the range.
+    pub knots: [f32; KNOTS],
+    /// The smallest change that it shows. Always above zero.
+    pub resolution: f32,
+    /// The size of its values, origin included.
+    pub magnitude: f32,
+    /// How many different values it has had, counted up to three.
+    pub distinct: u8,
+}
+
+impl Profile {
+    /// The profile of a tag's values, from which `origin` was subtracted.
+    pub fn of(values: &[f32], origin: f32) -> Option<Self> {
+        let all = sorted(values.iter().copied());
+        if all.len() < FEWEST_VALUES.min(values.len() / 2).max(1) {
+            return None;
+        }
+        let [low, median, high] = [TRIM, 0.5, 1.0 - TRIM].map(|share| quantile(&all, share));
+        // A machine that mostly stands would otherwise have all its knots at zero.
+        let first = all.partition_point(|&x| x <= low);
+        let inside = &all[first..all.partition_point(|&x| x < high).max(first)];
+        let knot = |share| if inside.is_empty() { high } else { quantile(inside, share) };
+
+        let steps = || all.windows(2).map(|pair| pair[1] - pair[0]).filter(|&step| step > 0.0);
+        let distinct = 1 + steps().take(2).count() as u8;
+        let magnitude = (origin + low).abs().max((origin + high).abs());
+        let resolution = match steps().reduce(f32::min) {
+            None => CONSTANT_RESOLUTION * magnitude,
+            Some(step) => step,
+        };
+        let resolution = resolution.max(4.0 * f32::EPSILON * median.abs()).max(1e-12);
+        let knots = [0.3, 0.5, 0.7].map(knot);
+        Some(Self { low, high, median, knots, resolution, magnitude, distinct })
+    }
+
+    pub fn span(&self) -> f32 {
+        self.high - self.low
+    }
+
+    pub fn clamp(&self, x: f32) -> f32 {
+        x.clamp(self.low, self.high)
+    }
+
+    /// The smallest change in its mean that means anything. A switch's duty cycle is finely divided.
+    pub fn tick(&self) -> f32 {
+        if self.is_switch() { 0.02 * self.resolution } else { self.resolution }
+    }
+
+    /// Whether it switches between two values, as a relay does, and does not just tick now and then.
+    pub fn is_switch(&self) -> bool {
+        self.distinct == 2 && self.span() > 0.1 * self.magnitude
+    }
+}
+
+/// The values that are not missing, lowest first.
+pub fn sorted(values: impl Iterator<Item = f32>) -> Vec<f32> {
+    let mut values: Vec<_> = values.filter(|x| !x.is_nan()).collect();
+    values.sort_unstable_by(f32::total_cmp);
+    values
+}
+
+/// The value below which this share of sorted values lies.
+pub fn quantile(sorted: &[f32], share: f32) -> f32 {
+    sorted[((share * sorted.len() as f32) as usize).min(sorted.len() - 1)]
+}
+
+/// The mean of the values that are not missing; NaN if there are none.
+pub fn mean(values: impl Iterator<Item = f32>) -> f32 {
+    let present = values.filter(|x| !x.is_nan());
+    let (sum, count) =
+        present.fold((0.0, 0.0), |(sum, count), x| (sum + f64::from(x), count + 1.0));
+    (sum / count) as f32
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_spike_does_not_set_the_range_and_a_stop_does_not_take_the_knots() {
+        let mut values: Vec<f32> = (0..1_000).map(|i| (i - 700).max(0) as f32).collect();
+        values[0] = 1e6;
+        let profile = Profile::of(&values, 0.0).unwrap();
+        assert!(profile.high < 300.0 && profile.median == 0.0 && profile.resolution == 1.0);
+        assert!((80.0..100.0).contains(&profile.knots[0]), "{profile:?}");
+    }
+
+    #[test]
+    fn a_relay_is_a_switch_and_a_coarse_thermometer_is_not() {
+        let values: Vec<f32> = (0..100).map(|i| (i % 2) as f32).collect();
+        assert!(Profile::of(&values, 0.0).unwrap().is_switch());
+        assert!(!Profile::of(&values, 21.0).unwrap().is_switch());
+    }
+}

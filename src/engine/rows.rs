@@ -1,0 +1,97 @@
+//! A table of numbers that can gain columns and drop its oldest rows.
+
+use serde::{Deserialize, Serialize};
+
+/// Rows of equal width, used as a ring once full. Columns that a row predates are NaN.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Rows {
+    cells: Vec<f32>,
+    width: usize,
+    oldest: usize,
+}
+
+impl Rows {
+    pub fn len(&self) -> usize {
+        self.cells.len().checked_div(self.width).unwrap_or(0)
+    }
+
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    /// The row at `index`, counted from the oldest.
+    pub fn row(&self, index: usize) -> &[f32] {
+        &self.cells[self.start(index)..][..self.width]
+    }
+
+    pub fn row_mut(&mut self, index: usize) -> &mut [f32] {
+        let start = self.start(index);
+        &mut self.cells[start..][..self.width]
+    }
+
+    fn start(&self, index: usize) -> usize {
+        let start = self.oldest + index * self.width;
+        if start < self.cells.len() { start } else { start - self.cells.len() }
+    }
+
+    /// The rows, oldest first.
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = &[f32]> + Clone {
+        let (newer, older) = self.cells.split_at(self.oldest);
+        older.chunks_exact(self.width.max(1)).chain(newer.chunks_exact(self.width.max(1)))
+    }
+
+    /// Adds a row, in place of the oldest if there are `capacity` or more.
+    pub fn push(&mut self, row: &[f32], capacity: usize) {
+        self.widen(row.len());
+        if self.cells.len() >= capacity * self.width {
+            self.row_mut(0).copy_from_slice(row);
+            self.oldest = self.start(1);
+        } else {
+            self.unwind();
+            if self.cells.len() == self.cells.capacity() {
+                // Room grows with the rows, so that an asset that is heard once costs little.
+                let rows = (self.len() + 1).min(capacity - self.len());
+                self.cells.reserve_exact(rows * self.width);
+            }
+            self.cells.extend_from_slice(row);
+        }
+    }
+
+    /// Adds columns of NaN until there are `width`.
+    pub fn widen(&mut self, width: usize) {
+        if width > self.width {
+            let padding = || std::iter::repeat_n(f32::NAN, width - self.width);
+            let cells = self.iter().flat_map(|row| row.iter().copied().chain(padding())).collect();
+            *self = Self { cells, width, oldest: 0 };
+        }
+    }
+
+    /// Sets a column to NaN.
+    pub fn blank(&mut self, column: usize) {
+        if column < self.width {
+            self.cells.iter_mut().skip(column).step_by(self.width).for_each(|x| *x = f32::NAN);
+        }
+    }
+
+    fn unwind(&mut self) {
+        self.cells.rotate_left(self.oldest);
+        self.oldest = 0;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keeps_order_through_wrapping_and_widening() {
+        let mut rows = Rows::default();
+        (0..5).for_each(|i| rows.push(&[i as f32], 3));
+        assert_eq!(rows.iter().collect::<Vec<_>>(), [[2.0], [3.0], [4.0]]);
+        rows.push(&[7.0, 8.0], 3);
+        rows.push(&[9.0, 10.0], 3);
+        assert_eq!(rows.iter().map(|row| row[0]).collect::<Vec<_>>(), [4.0, 7.0, 9.0]);
+        assert!(rows.row(0)[1].is_nan());
+        assert_eq!(rows.row(2), [9.0, 10.0]);
+    }
+}
