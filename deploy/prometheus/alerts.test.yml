@@ -8,6 +8,9 @@ tests:
     input_series:
       - { series: 'isowatch_alarm_active{asset="pump",kind="process"}', values: 0 0 1 }
       - { series: 'isowatch_alarm_active{asset="pump",kind="drift"}', values: 0 0 0 }
+      - { series: 'isowatch_alarm_high{asset="pump"}', values: 0 0 1 }
+      - { series: 'isowatch_alarm_active{asset="fan",kind="process"}', values: 0 0 1 }
+      - { series: 'isowatch_alarm_high{asset="fan"}', values: 0 0 0 }
     alert_rule_test:
       - { alertname: IsowatchAlarm, eval_time: 1m, exp_alerts: [] }
       - alertname: IsowatchAlarm

@@ -2,7 +2,7 @@ groups:
   - name: isowatch-assets
     rules:
       - alert: IsowatchAlarm
-        expr: isowatch_alarm_active == 1
+        expr: isowatch_alarm_active == 1 and on (job, instance, asset) isowatch_alarm_high == 1
         labels: { severity: warning }
         annotations:
           summary: "{{ $labels.asset }} has a {{ $labels.kind }} alarm. Its page says why."

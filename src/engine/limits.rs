@@ -12,6 +12,9 @@
 //! - **Tail.** A peak many s out shows a heavy tail, whose peaks grow in proportion to themselves.
 //! - **Ticks.** A coarse sensor may move by a few steps of its resolution.
 //!
+//! The room is capped once a channel has been known for days. A slow channel has too few values
+//! for any of this, so its margin is a multiple of its peak that shrinks with age.
+//!
 //! While a tag is in alarm its limits stand still, except that a channel which has always wandered
 //! may go on doing so at its usual pace.
 //!
@@ -34,7 +37,8 @@ const FEWEST_SCORES: f32 = 1_000.0;
 /// Each side of each channel gets this part of the budget.
 const CAUTION: f32 = 600.0;
 /// A spread from few independent values may be far too small: the room doubles at about this many.
-const DOUBT: f32 = 35.0;
+const DOUBT: f32 = 30.0;
+/// The doubt falls with this power of their number.
 const DOUBT_POWER: f32 = 1.5;
 /// The slow channels' margin is this many times their peak, and √2 times that after so many blocks.
 const SLOW_MARGIN: f32 = 2.2;

@@ -47,7 +47,7 @@ pub struct Detection {
     pub samples: usize,
     /// Seeds every random choice.
     pub seed: u64,
-    /// The plant's time zone, for times of day. Unset, it is UTC.
+    /// The plant's time zone, for times of day. Unset, the engine uses UTC.
     #[serde(with = "jiff::fmt::serde::tz::optional")]
     pub time_zone: Option<TimeZone>,
     /// A numeric tag whose values are states, as those of text tags are.

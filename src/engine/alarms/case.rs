@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::evidence::{CHANNELS, IDLE, Lane, Measure, Peaks};
+use crate::engine::evidence::{CHANNELS, IDLE, LONG_NOISE, Lane, Measure, NOISE, Peaks};
 use crate::engine::findings::{CALM, Finding, Strength, strongest};
 use crate::engine::input::clock::Step;
 use crate::engine::time::{DAY, HOUR, Lapse};
@@ -24,6 +24,8 @@ const LONGEST_STOP: f64 = 3.5 * DAY;
 const OVERTAKES: f32 = 1.3;
 /// The weight of a new reading in a tag's blame.
 const BLAME_WEIGHT: f32 = 0.25;
+/// A slight excess has not passed while its tag's noise is above this share of its limit.
+const RESTLESS: f32 = 0.4;
 /// An excess is slight up to this severity.
 const SLIGHT: f32 = 1.7;
 /// Signatures this alike are the same fault.
@@ -81,6 +83,8 @@ pub struct Suspect {
     /// Whether it has itself moved, and not only fallen out of step with others.
     pub moved: bool,
     pub breached: bool,
+    /// Whether it jumped when its alarm was already old, which makes it a further fault.
+    pub further: bool,
     pub sensor: Option<Evidence>,
     /// Its summed blame for being too high, too low and restless.
     pub ways: [f32; 3],
@@ -132,12 +136,14 @@ impl Suspect {
         // The mean of a day takes a day to show a repair.
         let repaired = !sighting.still_off
             && strongest(&finding.severities[IDLE..]).max(finding.fast.severity) < CALM;
+        let noise = finding.severities[NOISE].max(finding.severities[LONG_NOISE]);
+        let restless = !drift && self.moved && self.worst < SLIGHT && noise > RESTLESS;
         if strength.severity > CALM && !repaired {
             self.longest_lull = self.longest_lull.max(self.calm.readings);
             self.calm = Lapse::default();
             self.ages[1] = step.age;
             self.note(sighting, strength);
-        } else if !hidden || self.stopped > LONGEST_STOP {
+        } else if (!hidden || self.stopped > LONGEST_STOP) && !restless {
             self.calm.add(step.seconds);
         }
         strength
@@ -213,6 +219,8 @@ pub struct Case {
     pub worst: f32,
     pub worsened_at: f64,
     pub steady: f64,
+    /// The cause's severity and the asset's age when it last grew at all.
+    pub grown: (f32, f64),
     /// Its highest urgency while it was at high priority; zero if it never called.
     pub called: f32,
     /// The asset's age when its explanation was written.
@@ -236,6 +244,7 @@ impl Case {
             worst: 0.0,
             worsened_at: age,
             steady: 0.0,
+            grown: (0.0, age),
             called: 0.0,
             explained_at: age,
             grace: None,
@@ -272,6 +281,9 @@ impl Case {
 
     /// The suspect that ought to be named instead, if any.
     pub fn successor(&self) -> Option<&Suspect> {
+        if let Some(further) = self.held().filter(|suspect| suspect.further).last() {
+            return (self.alarm.cause.as_ref() != Some(&further.tag)).then_some(further);
+        }
         let leader = self.held().max_by(|a, b| a.blame.total_cmp(&b.blame))?;
         let Some(present) = self.cause().filter(|present| present.held) else {
             return Some(leader);
@@ -346,6 +358,6 @@ mod tests {
         assert_eq!(hours_held(AlarmKind::Process, 1, |hour| hour >= 1), 0);
         assert_eq!(hours_held(AlarmKind::Process, 8, |hour| (8..64).contains(&hour)), 56);
         assert_eq!(hours_held(AlarmKind::Process, 8, |hour| hour >= 8), 84);
-        assert_eq!(hours_held(AlarmKind::Drift, 8, |hour| (8..64).contains(&hour)), 56 + 15);
+        assert_eq!(hours_held(AlarmKind::Drift, 8, |hour| (8..64).contains(&hour)), 56 + 9);
     }
 }

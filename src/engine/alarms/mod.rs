@@ -43,7 +43,7 @@ pub enum Effect {
     Passed(usize, f64),
     /// A tag has passed its limits only slightly, as its tail now and then must.
     Slight(usize, Peaks),
-    /// A tag's state is normal now, and its means are to start afresh.
+    /// A tag is repaired or its state is normal now, and its means are to start afresh.
     Absolved(usize),
     /// A state was admitted, and a model is needed that knows it. It may be the present one.
     Admitted { present: bool },
@@ -111,8 +111,7 @@ impl Book {
     }
 
     pub fn context<'a>(&'a self, settings: &'a Detection) -> Context<'a> {
-        let joint_ceiling =
-            self.patterns.list.iter().fold(1.0, |most, pattern| (1.2 * pattern.joint).max(most));
+        let joint_ceiling = self.patterns.joint_ceiling();
         Context { settings, standings: &self.standings, ceilings: &self.ceilings, joint_ceiling }
     }
 

@@ -47,6 +47,8 @@ pub struct Pattern {
     pub state: Option<[f64; 2]>,
     /// The age at which the ceilings on its residuals end, if they do.
     pub learned_at: Option<f64>,
+    /// The age until which the asset is not judged as a whole, since its forest is learning the state.
+    pub settles_at: Option<f64>,
 }
 
 impl Pattern {
@@ -73,6 +75,7 @@ impl Pattern {
             joint: cases.iter().fold(0.0, |most, case| case.joint.max(most)),
             state: None,
             learned_at: None,
+            settles_at: None,
         }
     }
 
@@ -89,6 +92,7 @@ impl Pattern {
         let ages = case.suspects.iter().map(|suspect| suspect.ages);
         pattern.state = ages.reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]);
         pattern.learned_at = Some(age + (age / 3.0).clamp(LEARNING[0], LEARNING[1]));
+        pattern.settles_at = pattern.learned_at.filter(|_| origin == Origin::Person);
         pattern
     }
 }
@@ -96,9 +100,14 @@ impl Pattern {
 /// Widens the peaks of a state to what they would have been, had it gone on and then ended.
 /// A judgement then holds however early it is given.
 pub fn as_if_lasting(peaks: &mut Peaks) {
-    for (from, to) in
-        [(VALUE, LEVEL), (RESIDUAL, SHORT), (RESIDUAL, MEDIUM), (RESIDUAL, LONG), (RESIDUAL, WEAR)]
-    {
+    for (from, to) in [
+        (VALUE, LEVEL),
+        (VALUE, IDLE),
+        (RESIDUAL, SHORT),
+        (RESIDUAL, MEDIUM),
+        (RESIDUAL, LONG),
+        (RESIDUAL, WEAR),
+    ] {
         peaks.include(to, peaks.low[from]);
         peaks.include(to, peaks.high[from]);
     }
@@ -150,10 +159,18 @@ impl Patterns {
             && !self.barred.iter().any(|barred| barred.0 == case.alarm.cause && barred.1 == way)
     }
 
+    /// The severity over all tags that is let pass.
+    pub fn joint_ceiling(&self) -> f32 {
+        let ceiling =
+            |pattern: &Pattern| pattern.settles_at.map_or(1.2 * pattern.joint, |_| f32::MAX);
+        self.list.iter().map(ceiling).fold(1.0, f32::max)
+    }
+
     /// Ends the ceilings on the residuals of states that have been learned. Says whether there were any.
     pub fn expire(&mut self, age: f64) -> bool {
         let mut expired = false;
         for pattern in &mut self.list {
+            expired |= pattern.settles_at.take_if(|&mut at| at <= age).is_some();
             if pattern.learned_at.take_if(|&mut at| at <= age).is_none() {
                 continue;
             }

@@ -5,7 +5,7 @@
 //! earlier alarms came to without being faults:
 //!
 //! ```text
-//! threshold = min(GROSS, max(LEAST × √(1 + YOUTH / age), RECORD × precedent))
+//! threshold = min(GROSS, max(LEAST × youth × spending × together, RECORD × precedent))
 //! ```
 
 use serde::{Deserialize, Serialize};
@@ -15,25 +15,24 @@ use crate::engine::Name;
 use crate::engine::time::DAY;
 
 /// The least urgency that calls, on an asset that has been known for long.
-const LEAST: f32 = 1.1;
+const LEAST: f32 = 1.2;
 /// The threshold is √2 times that at this age in seconds.
-const YOUTH: f64 = 12.0 * DAY;
+const YOUTH: f64 = 14.0 * DAY;
 /// An urgency that always calls.
 const GROSS: f32 = 40.0;
 /// An alarm must be this many times its precedent.
-const RECORD: f32 = 1.3;
+const RECORD: f32 = 1.25;
 /// The more tags have moved together, the likelier it is a change of state: the threshold grows
 /// with this power of their number.
 const TOGETHER: f32 = 0.4;
-const THRIFT_POWER: f32 = 2.0;
-/// Each recent call raises the threshold by this share.
-const THRIFT: f32 = 0.35;
-/// Precedents halve in this many budgets.
-const HALF_LIFE: f64 = 0.5;
+/// The threshold grows by this share of the square of the recent calls.
+const THRIFT: f32 = 0.37;
+/// The precedent of a call halves in this many budgets.
+const HALF_LIFE: f64 = 0.6;
 const MOST_PRECEDENTS: usize = 96;
-const FIRST: f32 = 0.0;
-const SECOND: f32 = 1.0;
-const ANY_WAY: f32 = 0.0;
+/// What a tag has done twice is a habit: its second worst alarm, times this, is a precedent too.
+const SECOND: f32 = 1.1;
+/// Alarms count toward a habit once they are this old, and halve in the long life.
 const RIPE: f64 = 7.0 * DAY;
 const LONG_LIFE: f64 = 200.0 * DAY;
 
@@ -80,13 +79,13 @@ impl Precedents {
             .filter(|p| p.called)
             .fold(0.0, |most, precedent| precedent.faded(age, budget).max(most));
         let mut worst = [0.0_f32; 2];
-        for p in own.filter(|p| (p.way == way || ANY_WAY > 0.0) && age - p.age > RIPE) {
+        for p in own.filter(|p| p.way == way && age - p.age > RIPE) {
             let urgency = p.urgency * (-(age - p.age) / LONG_LIFE).exp2() as f32;
             worst = [worst[0].max(urgency), worst[1].max(urgency.min(worst[0]))];
         }
-        let precedent = precedent.max(FIRST * worst[0]).max(SECOND * worst[1]);
+        let precedent = precedent.max(SECOND * worst[1]);
         let youth = (1.0 + YOUTH / experience.max(1.0)).sqrt() as f32;
-        let spending = 1.0 + THRIFT * self.call_rate(age, budget).powf(THRIFT_POWER);
+        let spending = 1.0 + THRIFT * self.call_rate(age, budget).powi(2);
         let together = (moved.max(1) as f32).powf(TOGETHER);
         (LEAST * youth * spending * together).max(RECORD * precedent).min(GROSS)
     }

@@ -3,7 +3,7 @@
 use super::case::{Case, Sighting, Suspect};
 use super::patterns::{self, Pattern};
 use super::{Book, Effect};
-use crate::engine::evidence::{BLANK, MEDIUM, RESIDUAL, STEP};
+use crate::engine::evidence::{BLANK, LONG, MEDIUM, RESIDUAL, SHORT, STEP};
 use crate::engine::explain::Explainer;
 use crate::engine::findings::{CALM, strongest};
 use crate::engine::input::clock::Step;
@@ -19,17 +19,23 @@ const FIRST_STAY: Lapse = Lapse { readings: 48, seconds: HOUR };
 const INFANCY: f64 = 4.0 * DAY;
 /// A tag whose wear is above this when it reaches a limit is part of the drift that is already there.
 const CREEPING: f32 = 0.5;
-/// On an asset whose states are known, this long will do.
+/// A tag that jumps this many readings into an alarm is a further fault.
+const FURTHER_AFTER: u64 = 32;
+/// On an asset whose states are known, a process alarm becomes drift after this long.
 const SHIFT_READINGS: u64 = 64;
 const SHIFT_SECONDS: f64 = 3.0 * HOUR;
+/// A fault has passed when its shortest mean is back within this share of its limit.
+const PASSED: f32 = 0.4;
 /// A fault has got worse when it is this many times as severe as when it last did.
 const WORSE: f32 = 1.7;
+/// Wear that has lately grown by this factor is not admitted, however slow it is.
+const GROWN: f32 = 1.1;
 /// A call that has not got worse for this many seconds of running drops to low priority.
 const CALL_LASTS: f64 = 3.5 * DAY;
 /// It calls again at this many times its urgency so far.
 const CALLS_AGAIN: f32 = 1.5;
 /// Another of its tags calls from this share of that.
-const OTHER_TAG: f32 = 0.8;
+const OTHER_TAG: f32 = 0.7;
 /// On an asset whose changes have stayed before, the wait is shorter by this share for each.
 const CHANGEABLE: f64 = 0.3;
 const MOST_EARLIER: f64 = 5.0;
@@ -99,7 +105,11 @@ impl Book {
         let at = self
             .position(kind)
             .unwrap_or_else(|| self.open(kind, step.time, step.age, scene.experience));
-        self.active[at].implicate(Suspect::new(scene.seen.tags[tag].name.clone(), tag, since));
+        let mut suspect = Suspect::new(scene.seen.tags[tag].name.clone(), tag, since);
+        suspect.further = kind == AlarmKind::Process
+            && finding.severities[STEP].abs() > 1.0
+            && self.active[at].length.readings >= FURTHER_AFTER;
+        self.active[at].implicate(suspect);
         self.news.stale = true;
     }
 
@@ -124,14 +134,16 @@ impl Book {
         let mut news = renamed.is_some();
         if let Some(tag) = renamed {
             // A tag that joined later is a further fault, which nobody has seen yet.
-            let joined = case
-                .suspects
-                .iter()
-                .any(|suspect| suspect.tag == tag && suspect.worst > case.worst);
+            let joined = case.suspects.iter().any(|suspect| {
+                suspect.tag == tag && (suspect.further || suspect.worst > case.worst)
+            });
             case.alarm.acknowledged &= !joined;
             case.alarm.cause = Some(tag);
         }
         let severity = case.cause().map_or(0.0, |cause| cause.worst);
+        if severity > GROWN * case.grown.0 {
+            case.grown = (severity, step.age);
+        }
         if severity > WORSE * case.worst {
             case.worst = severity;
             case.steady = 0.0;
@@ -232,12 +244,23 @@ impl Book {
         let patience = known_for.clamp(LEAST_PERSISTENCE, MOST_PERSISTENCE)
             / (1.0 + CHANGEABLE * earlier.min(MOST_EARLIER));
         let shift = Lapse { readings: SHIFT_READINGS, seconds: SHIFT_SECONDS };
+        // The long means of a fault that has passed take a while to come back.
+        let passed = |place: usize| {
+            let severities = &scene.seen.findings.tags[place].severities;
+            severities[MEDIUM].abs().max(severities[LONG].abs()) > CALM
+                && severities[SHORT].abs() < PASSED
+        };
+        let fading = case.held().filter_map(|suspect| suspect.place).all(passed)
+            || case.held().all(|suspect| suspect.calm.readings > 0);
         let lasted = case.length.reaches(LASTING)
-            || case.experience > patterns::YOUTH && case.length.reaches(shift);
+            || case.experience > patterns::YOUTH && case.length.reaches(shift) && !fading;
+        let growing = case.called > 0.0 && step.age - case.grown.1 < patience / 3.0;
         let origin = match case.alarm.kind {
             AlarmKind::Process if is_state && case.length.reaches(stay) => Origin::Youth,
             AlarmKind::Process if wearing || lasted => return self.make_drift(at, scene),
-            AlarmKind::Drift if step.age - case.worsened_at > patience => Origin::Persistence,
+            AlarmKind::Drift if step.age - case.worsened_at > patience && !growing => {
+                Origin::Persistence
+            }
             _ => return,
         };
         if self.patterns.may_admit(case) {
@@ -310,7 +333,11 @@ fn sight(case: &mut Case, scene: &Scene, effects: &mut Vec<Effect>) -> Outcome {
         let unseen = seen.tags[place].fault().is_some() && !suspect.breached;
         let idle = seen.monitor.is_some_and(|monitor| monitor.expected[place].idle);
         let idle = unseen || idle && !suspect.breached && case.experience >= patterns::YOUTH / 2.0;
-        let still_off = seen.monitor.is_some_and(|monitor| monitor.ladder.is_still_off(place));
+        // A process fault that has passed scatters its day too, so only drift is held by that.
+        let still_off = seen.monitor.is_some_and(|monitor| {
+            monitor.ladder.is_still_off(place)
+                || kind == AlarmKind::Drift && monitor.ladder.is_scattered(place)
+        });
         let strength = suspect.follow(&Sighting { finding, lane, idle, still_off }, kind, step);
         outcome.running &= !idle || case.alarm.cause.as_ref() != Some(&suspect.tag);
         if strength.severity > 1.0 && strength.urgency >= outcome.urgency {
@@ -320,20 +347,20 @@ fn sight(case: &mut Case, scene: &Scene, effects: &mut Vec<Effect>) -> Outcome {
         if in_grace || !suspect.is_over(kind) {
             continue;
         }
-        if kind == AlarmKind::Process
-            && finding.slow.severity > 1.0
-            && still_off
-            && !suspect.breached
+        let off_now = seen.monitor.is_some_and(|monitor| monitor.ladder.is_off_now(place));
+        if kind == AlarmKind::Process && finding.slow.severity > 1.0 && off_now && !suspect.breached
         {
             outcome.wearing = true;
-        } else {
-            suspect.held = false;
-            outcome.released = true;
-            if suspect.is_slight() && case.alarm.resembles.is_none() {
-                effects.push(Effect::Slight(place, suspect.peaks));
-            } else if !still_off {
-                effects.push(Effect::Passed(place, step.age - suspect.ages[0]));
-            }
+            continue;
+        }
+        suspect.held = false;
+        outcome.released = true;
+        if suspect.is_slight() && case.alarm.resembles.is_none() {
+            effects.push(Effect::Slight(place, suspect.peaks));
+        } else if kind == AlarmKind::Drift && !off_now {
+            effects.push(Effect::Absolved(place));
+        } else if !off_now || finding.slow.severity < CREEPING {
+            effects.push(Effect::Passed(place, step.age - suspect.ages[0]));
         }
     }
     outcome

@@ -254,6 +254,10 @@ impl Asset {
 
     fn verdict(&self, outcome: &Outcome) -> Verdict {
         let foremost = self.book.foremost();
+        // A process alarm is news beside a drift, whichever has the higher priority.
+        let process = self.book.get(AlarmKind::Process).map(|case| &case.alarm);
+        let named =
+            foremost.filter(|alarm| alarm.kind != AlarmKind::Drift).or(process).or(foremost);
         let flagged = outcome.flag.as_ref().map(|flag| self.tags.all[flag.0].name.clone());
         let active = |kind| self.book.get(kind).is_some();
         let severity = self.cache.severity;
@@ -271,7 +275,7 @@ impl Asset {
             priority: foremost.map(|alarm| alarm.priority),
             call: self.book.has_called(),
             wear: self.cache.wear,
-            cause: foremost.and_then(|alarm| alarm.cause.clone()).or(flagged),
+            cause: named.and_then(|alarm| alarm.cause.clone()).or(flagged),
         }
     }
 }

@@ -32,6 +32,11 @@ impl Asset {
         }
         if let Some(monitor) = &mut self.cache.monitor {
             monitor.apply(self.book.context(&self.settings).ceilings);
+            // A worn tag has not jumped from the healthy readings to where it is.
+            let worn = self.book.get(AlarmKind::Drift).into_iter().flat_map(|case| case.held());
+            for tag in worn.filter_map(|suspect| self.tags.position(&suspect.tag)) {
+                monitor.ladder.restart(tag);
+            }
         }
     }
 

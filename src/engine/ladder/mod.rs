@@ -88,6 +88,8 @@ impl Ladder {
                 if fresh {
                     rungs.trace.follow_value(x, gauge, lane);
                     residual = rungs.trace.follow_residual(expected.residual, offsets, gauge, lane);
+                } else if x.is_nan() {
+                    rungs.trace.miss();
                 }
                 // A spike must not pass for wear, but a fault must be measured in full.
                 let tamed = standing == Standing::Clear || residual.is_nan();
@@ -168,8 +170,17 @@ impl Ladder {
 
     /// Whether a tag's latest residuals bear out its wear.
     pub fn is_still_off(&self, tag: usize) -> bool {
-        let (recent, lane) = (self.tags[tag].trace.recent(), &self.lanes[1 + tag]);
-        recent / lane[WEAR] > STILL_OFF || lane[SCATTER] > lane[WEAR].abs()
+        self.tags[tag].trace.recent() / self.lanes[1 + tag][WEAR] > STILL_OFF
+    }
+
+    /// Whether its last few do too, so that this is not the tail of a fault that has passed.
+    pub fn is_off_now(&self, tag: usize) -> bool {
+        self.tags[tag].trace.latest() / self.lanes[1 + tag][WEAR] > STILL_OFF
+    }
+
+    /// Whether a tag's residuals over the last day lie on both sides more than on one.
+    pub fn is_scattered(&self, tag: usize) -> bool {
+        self.lanes[1 + tag][SCATTER] > self.lanes[1 + tag][WEAR].abs()
     }
 }
 

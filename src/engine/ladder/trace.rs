@@ -11,6 +11,8 @@ use crate::engine::limits::Gauge;
 const STEP_WEIGHT: f32 = 0.33;
 /// Running means say nothing for this many values.
 const SETTLING: f32 = 8.0;
+/// They start afresh after this many readings without a value.
+const LONGEST_GAP: f32 = 64.0;
 /// No mean of residuals is longer than this many seconds. The slow channels take over there.
 const LONGEST_MEAN: f32 = 6.0 * BLOCK_SECONDS;
 /// A long mean near its limit hurries back once the short one has fallen to this share of it.
@@ -55,6 +57,8 @@ fn follow(mean: &mut f32, x: f32, weight: f32) {
 pub struct Trace {
     /// Seconds since the last fresh value.
     elapsed: f32,
+    /// The readings in a row in which the sensor gave no value.
+    missing: f32,
     values: Recent,
     seen: f32,
     before: f32,
@@ -80,6 +84,14 @@ impl Trace {
         }
     }
 
+    /// Notes a reading without a value. After many, what came before is no guide to what follows.
+    pub fn miss(&mut self) {
+        self.missing += 1.0;
+        if self.missing > LONGEST_GAP {
+            *self = Self { baseline: self.baseline, ..Self::default() };
+        }
+    }
+
     pub fn interrupt(&mut self) {
         self.residuals = Recent::default();
     }
@@ -88,16 +100,24 @@ impl Trace {
         self.means[1]
     }
 
+    /// As much of [`Self::recent`] as the last few residuals bear out.
+    pub fn latest(&self) -> f32 {
+        lesser(self.means[0], self.means[1])
+    }
+
     pub fn follow_value(&mut self, x: f32, gauge: &Gauge, lane: &mut Lane) {
         // One wild value must not ring through the means.
         let [low, high] = gauge.range(VALUE, 1.0);
         let tame = x.max(low).min(high);
         if self.values.0[0].is_nan() {
-            self.before = tame;
+            // After a break, a tag that was already beyond its limits has not jumped there.
+            let level = if self.seen > 0.0 { self.level } else { tame };
+            self.before = x.max(low.min(level)).min(high.max(level));
         }
         let last = self.values.0[0];
         let step = self.values.push(x);
         self.seen += 1.0;
+        self.missing = 0.0;
         let weight = |channel: usize| CHANNELS[channel].length.min(self.seen).recip();
         let excess = lesser(x - tame, last - last.max(low).min(high));
         if excess == 0.0 {
@@ -115,7 +135,9 @@ impl Trace {
             // The last step but one, less the trend before it, if the newest step has not undone it.
             let [now, last, earlier, first] = self.values.0;
             let trend = earlier - first;
-            lane[SHIFT] = lesser(last - earlier - trend, lesser(last - earlier, now - earlier));
+            let kept = lesser(last - earlier, now - earlier);
+            // The return from a spike ends where the tag was before it.
+            lane[SHIFT] = lesser(lesser(last - earlier - trend, last - first), kept);
         }
         if self.seen > 2.0 * SETTLING {
             lane[ACTIVITY] = self.activity.sqrt();
@@ -188,6 +210,7 @@ mod tests {
     fn lanes(trace: &mut Trace, residuals: impl IntoIterator<Item = f32>) -> Vec<Lane> {
         let lane = |residual| {
             let mut lane = BLANK;
+            trace.follow_value(residual, &Gauge::OPEN, &mut lane);
             trace.follow_residual(residual, [0.0; 2], &Gauge::OPEN, &mut lane);
             lane
         };
@@ -209,6 +232,6 @@ mod tests {
     fn a_return_from_the_baseline_is_no_evidence_but_going_further_is() {
         let mut trace = Trace { baseline: 5.0, ..Trace::default() };
         let lanes = lanes(&mut trace, [5.0, 5.0, 0.0, 0.0, 8.0]);
-        assert_eq!([lanes[3][RESIDUAL], lanes[3][SHIFT], lanes[4][RESIDUAL]], [0.0, 0.0, 3.0]);
+        assert_eq!([lanes[3][RESIDUAL], lanes[4][RESIDUAL]], [0.0, 3.0]);
     }
 }

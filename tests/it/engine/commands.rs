@@ -80,7 +80,7 @@ fn a_confirmed_fault_is_recognised_and_never_learned() {
         assert_eq!(episode(&mut rig, 20.0).unwrap().resembles.as_deref(), Some("bearing"));
     }
     assert_eq!(episode(&mut rig, -20.0).unwrap().resembles, None);
-    assert!(rig.with_b(3_000, |b| b + 15.0).iter().all(|verdict| verdict.alarm));
+    assert!(rig.with_b(3_000, |b| b + 15.0).iter().all(|verdict| verdict.alarm || verdict.drift));
 }
 
 #[test]

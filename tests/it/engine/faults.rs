@@ -79,7 +79,7 @@ fn a_valve_that_stays_open_is_found() {
     assert!(calm(&rig.run(3_000, cycling)));
     let stuck = rig.run(60, |_, noise| vec![noise.normal(), 1.0]);
     assert!(matches!(first_alarm(&stuck), Some((15..40, "b"))), "{:?}", first_alarm(&stuck));
-    assert!(rig.sentence(AlarmKind::Process).starts_with("b has stayed at 1 for "));
+    assert!(rig.sentence(AlarmKind::Process).starts_with("b averages 1.00, expected 0."));
 }
 
 #[test]

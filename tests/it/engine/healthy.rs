@@ -139,7 +139,8 @@ fn a_new_load_with_intact_relations_calls_nobody() {
 fn a_junk_first_value_and_a_turn_past_north_do_no_harm() {
     let mut rig = Rig::new(Detection::default());
     let verdicts = rig.run(4_000, |i, noise| {
-        let heading = 345.0 + 12.0 * (i as f64 / 50.0).sin() + if i > 3_000 { 4.0 } else { 0.0 };
+        let heading =
+            345.0 + 12.0 * (i as f64 / 50.0).sin() + (i as f64 / 100.0 - 30.0).clamp(0.0, 4.0);
         let vibration = if i == 0 { 99_999_999.0 } else { 2.5 + 0.1 * noise.normal() };
         vec![(heading + 0.3 * noise.normal()) % 360.0, vibration]
     });

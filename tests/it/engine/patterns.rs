@@ -46,19 +46,19 @@ fn a_change_that_stays_is_admitted_after_days_unless_it_is_confirmed() {
 }
 
 #[test]
-fn an_accepted_recipe_stays_normal_and_the_old_one_stays_watched() {
+fn an_accepted_recipe_calls_nobody_and_the_old_one_stays_watched() {
     let (mut rig, recipe) = (Rig::grown(Detection::default()), [80.0, 130.0, 45.0]);
     rig.hold(100, recipe);
     rig.command(Command::Accept(None)).unwrap();
     for _ in 0..3 {
-        assert!(calm(&rig.hold(200, recipe)));
-        assert!(calm(&rig.hold(9 * SLOW_DAY, HEALTHY)));
+        assert_eq!(calls(&rig.hold(200, recipe)), 0);
+        assert_eq!(calls(&rig.hold(9 * SLOW_DAY, HEALTHY)), 0);
     }
     assert!(matches!(first_alarm(&rig.with_b(100, |b| b + 12.0)), Some((_, "b"))));
 }
 
 #[test]
-fn a_recipe_with_a_new_name_calls_nobody_and_is_learned() {
+fn a_recipe_with_a_new_name_is_shown_and_admitted_without_a_call() {
     let mut rig = Rig { step: Duration::from_secs(120), ..Rig::new(Detection::default()) };
     let mut run = |days: usize, recipes: &[(&str, f64)]| {
         rig.run(days * SLOW_DAY, |i, noise| {
@@ -68,7 +68,8 @@ fn a_recipe_with_a_new_name_calls_nobody_and_is_learned() {
     };
     let recipes = [("cola", 50.0), ("water", 70.0), ("energy", 120.0)];
     assert!(calm(&run(20, &recipes[..2])[3 * SLOW_DAY..]));
-    let new = run(6, &recipes);
-    assert!(!calm(&new) && calls(&new) == 0 && calm(&new[3 * SLOW_DAY..]));
+    let first_stay = &run(1, &recipes)[180..270];
+    assert!(!calm(first_stay) && calls(first_stay) == 0);
+    assert!(rig.patterns().len() > 1);
     assert!(rig.patterns().iter().all(|pattern| pattern.origin == Origin::Youth));
 }

@@ -47,9 +47,9 @@ fn silence_follows_the_assets_rhythm() {
     for (step, patience) in [(1, 60), (600, 3_000)] {
         let mut rig = Rig { step: Duration::from_secs(step), ..Rig::new(Detection::default()) };
         rig.hold(400, HEALTHY);
-        rig.wait(patience - 1);
+        rig.wait(patience * 49 / 50);
         assert_eq!(rig.raised(), 0);
-        rig.wait(2);
+        rig.wait(patience / 20);
         assert_eq!(rig.alarm(AlarmKind::Sensor).unwrap().cause, None);
         assert!(calm(&rig.hold(1, HEALTHY)));
     }

@@ -47,8 +47,8 @@ fn topics_and_tags_are_excluded_and_kept() {
 fn a_text_tag_is_the_same_number_in_a_message_and_in_a_table() {
     let mut rig = Rig::with(json!({ "text_tags": ["recipe"] }), Limits::default());
     // FNV-1a of "a" is 0xe40c292c.
-    assert_eq!(rig.samples("p/a", r#"{"recipe":"a","note":"a"}"#), "p/a|recipe=2220");
-    assert_eq!(rig.samples("p/a/recipe", "a"), "p/a|recipe=2220");
+    assert_eq!(rig.samples("p/a", r#"{"recipe":"a","note":"a"}"#), "p/a|recipe=9000000000002220");
+    assert_eq!(rig.samples("p/a/recipe", "a"), "p/a|recipe=9000000000002220");
     let desk = Desk::new();
     desk.write("a.csv", "x,recipe\n1,a\n2,b\n");
     let file = Readings::open(
@@ -63,7 +63,7 @@ fn a_text_tag_is_the_same_number_in_a_message_and_in_a_table() {
         Ok::<_, FileError>(())
     };
     file.unwrap().for_each(keep).unwrap();
-    assert_eq!(readings[0], "a: recipe=2220 x=1");
+    assert_eq!(readings[0], "a: recipe=9000000000002220 x=1");
 }
 
 #[test]

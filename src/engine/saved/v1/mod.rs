@@ -196,6 +196,7 @@ fn admit(book: &mut Book, ceilings: Vec<Ceiling>, since: Time, summary: &str) {
         joint: 0.0,
         state: None,
         learned_at: None,
+        settles_at: None,
     });
 }
 
