@@ -154,7 +154,7 @@ fn the_compose_stack_works_as_plain_processes_and_loses_nothing_queued() {
     let order = json!({ "command": "acknowledge", "id": 1, "time": jiff::Timestamp::now() });
     operator.publish("isowatch/command/demo/water/pump-2", order.to_string(), false);
     operator.await_latest("reply/demo/water/pump-2", |reply| reply["ok"] == true);
-    prometheus.await_result(r#"ALERTS{alertname="IsowatchAlarm", asset="demo/water/pump-2"}"#);
+    prometheus.await_result(r#"isowatch_alarm_active{asset="demo/water/pump-2"} == 1"#);
     assert_eq!(service.metric("outputs_dropped_total"), 0.0);
     assert_eq!(http_get(service.http, "/").unwrap().0, 401);
     assert!(failure_of(isowatch().args(["simulate", "--broker", &url])).contains("password"));

@@ -31,7 +31,7 @@ fn an_operator_follows_an_alarm_from_an_empty_plant_to_its_end() {
     browser.type_into("#search", "FAN");
     browser.await_text("a.row", "plant/fan");
     browser.type_into("#search", &"\u{e003}".repeat(3));
-    browser.click("a.row.urgent");
+    browser.click("a.row[href*=pump]");
 
     browser.await_text(".alarm", "expected");
     assert_eq!(browser.evaluate("document.querySelectorAll('figure .band').length"), 8);

@@ -23,6 +23,8 @@ const HABIT_WITHIN: f64 = 30.0 * DAY;
 /// A state is learned, so the ceilings on its residuals are needed only until history holds it:
 /// for a third of the asset's age, within these seconds.
 const LEARNING: [f64; 2] = [DAY, 12.0 * DAY];
+/// By at most this share of its size does a state pull the model away from the old one.
+const LEAN: f32 = 0.25;
 /// The most patterns. The oldest that no person admitted goes first.
 const MOST_PATTERNS: usize = 64;
 
@@ -89,6 +91,9 @@ impl Pattern {
                 None => as_if_lasting(&mut ceiling.peaks),
             }
         }
+        if origin == Origin::Person {
+            pattern.ceilings.iter_mut().for_each(|ceiling| allow_return(&mut ceiling.peaks));
+        }
         let ages = case.suspects.iter().map(|suspect| suspect.ages);
         pattern.state = ages.reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]);
         pattern.learned_at = Some(age + (age / 3.0).clamp(LEARNING[0], LEARNING[1]));
@@ -118,6 +123,15 @@ pub fn as_if_lasting(peaks: &mut Peaks) {
         peaks.include(to, -size(peaks, from));
     }
     peaks.include(LONG_NOISE, peaks.high[NOISE]);
+}
+
+/// A model that has learned a state leans toward it, so the old state then seems a little off.
+fn allow_return(peaks: &mut Peaks) {
+    for channel in [SHORT, MEDIUM, LONG, WEAR] {
+        for peak in [peaks.low[channel], peaks.high[channel]] {
+            peaks.include(channel, -LEAN * peak);
+        }
+    }
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

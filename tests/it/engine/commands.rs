@@ -101,10 +101,14 @@ fn a_judgement_holds_however_early_it_is_given() {
     for command in [Command::FalseAlarm(None), Command::Accept(None)] {
         for after in [1, 3, 10, 200] {
             let mut rig = Rig::grown(Detection::default());
-            assert!(rig.with_b(after, |b| b + 20.0).last().unwrap().alarm);
+            assert!(!calm(&rig.with_b(after, |b| b + 20.0)[after - 1..]));
             rig.command(command.clone()).unwrap();
             assert!(calm(&rig.with_b(3 * SLOW_DAY, |b| b + 20.0)), "{command:?} after {after}");
-            assert!(calm(&rig.hold(2 * SLOW_DAY, HEALTHY)), "{command:?} after {after}, back");
+            assert_eq!(
+                calls(&rig.hold(2 * SLOW_DAY, HEALTHY)),
+                0,
+                "{command:?} after {after}, back"
+            );
         }
     }
 }

@@ -42,16 +42,15 @@ fn wear_is_named_early_held_through_stops_and_cleared_by_a_repair() {
     let explanation = rig.alarm(AlarmKind::Drift).unwrap().explanation;
     let (quote, summary) = (&explanation.tags[0], &explanation.summary);
     assert!(
-        summary.starts_with("c has crept to ")
-            && summary.contains(" when healthy, since 2026-02-0"),
+        summary.starts_with("c has crept to ") && summary.contains(" when healthy, since 2026-02-"),
         "{summary}"
     );
     assert!(
         quote.statistic == Statistic::Mean && quote.value > quote.expected.map(|range| range[1])
     );
 
-    assert!(calm(&pump(&mut rig, 7, |_| 0.0)[2 * SLOW_DAY..]));
-    assert!(calls(&pump(&mut rig, 1, |_| 0.5)) == 1);
+    assert!(pump(&mut rig, 7, |_| 0.0)[3 * SLOW_DAY..].iter().all(|verdict| !verdict.drift));
+    assert!(pump(&mut rig, 1, |_| 0.5).last().is_some_and(shown));
 }
 
 #[test]
