@@ -230,10 +230,11 @@ impl Calibration<'_> {
                 let wandering = past.spread * (past.wander - STEADY).max(0.0).sqrt();
                 gauge.pace[index] = PACE * wandering / past.count;
             }
-            for side in usize::from(!channel.two_sided)..2 {
+            for (side, floor) in floor.into_iter().enumerate().skip(usize::from(!channel.two_sided))
+            {
                 let ticks = ticks(channel, index >= FAST, profile, past.peaks[side]);
                 let reach = self.reach(index, channel, &past, side, ticks);
-                gauge.normal[side][index] = reach.max(floor[side]);
+                gauge.normal[side][index] = reach.max(floor);
             }
         }
         gauge.allowed = gauge.normal;

@@ -129,7 +129,7 @@ impl Asset {
         let first = self.window.stamps.len() - count;
         for (index, (step, values)) in self.window.readings(latest).enumerate() {
             lags.advance(values, &step, &[]);
-            if index >= first && (index - first) % (count / FEWEST_VALUES).max(1) == 0 {
+            if index >= first && (index - first).is_multiple_of((count / FEWEST_VALUES).max(1)) {
                 let origin = Origin { time: Some(step.time), age: step.age, pinned: true };
                 self.sample.insert(origin, &cells(values, &lags, None));
             }

@@ -194,8 +194,8 @@ impl Lesson {
         let (mut inputs, mut expected) = (Vec::new(), Vec::new());
         for (row, origin) in self.origins.iter().enumerate() {
             let cell = |tag: usize, cell: usize| self.cells[[row, tag * CELLS + cell]];
-            for tag in 0..tags {
-                values[tag] = cell(tag, 0);
+            for (tag, value) in values.iter_mut().enumerate() {
+                *value = cell(tag, 0);
                 lags.0[tag].bounded = std::array::from_fn(|lag| cell(tag, 1 + lag));
             }
             model.expect(

@@ -49,7 +49,7 @@ pub struct Asset {
     pub warm: bool,
     _scoring: (Views, u8, f32),
     pub episode: Option<Episode>,
-    _faults: (Option<(usize, Lapse)>, Option<(usize, Variant)>, usize),
+    _faults: Faults,
     pub departure: Option<Departure>,
     _wear: (Option<Baseline>, bool),
     pub journal: Vec<Entry>,
@@ -189,3 +189,5 @@ pub struct Contribution {
     pub expected: Option<[f64; 2]>,
     pub share: f32,
 }
+
+type Faults = (Option<(usize, Lapse)>, Option<(usize, Variant)>, usize);
