@@ -23,7 +23,8 @@ fn folder() -> TempDir {
 /// A rig with one of the folder's assets, after it has also been saved in today's format.
 fn upgraded(asset: &str) -> Rig {
     let mut first = engine(Detection::default());
-    Store::open(&folder()).unwrap().restore(&mut first).unwrap();
+    let folder = folder();
+    Store::open(folder.path()).unwrap().restore(&mut first).unwrap();
     let mut rig = Rig::new(Detection::default());
     rig.engine
         .restore(ASSET, first.save(asset).as_deref(), first.save_alarms(asset).as_deref())
