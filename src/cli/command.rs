@@ -31,6 +31,9 @@ pub struct Args {
     /// Who sends the command, for the history
     #[arg(long, global = true, value_name = "NAME")]
     by: Option<String>,
+    /// What you have to say, for the history and the alarm's record
+    #[arg(long, global = true, value_name = "TEXT")]
+    note: Option<String>,
     /// How long to wait for the answer
     #[arg(long, global = true, default_value = "10s", value_parser = humantime::parse_duration)]
     timeout: Duration,
@@ -67,6 +70,12 @@ enum Action {
         /// The pattern's id, which is that of the alarm that it came from
         id: u64,
     },
+    /// A pattern that was admitted without a person is normal indeed
+    Keep { id: u64 },
+    /// Take back what was said of an alarm
+    Undo { id: u64 },
+    /// Add a --note to an alarm
+    Note { id: u64 },
 }
 
 #[derive(clap::Args)]
@@ -88,8 +97,12 @@ pub fn run(args: Args, global: &Global) -> anyhow::Result<()> {
         Action::FalseAlarm(which) => Command::FalseAlarm(which.alarm),
         Action::Confirm { fault, which } => Command::Confirm(which.alarm, fault),
         Action::Revoke { id } => Command::Revoke(id),
+        Action::Keep { id } => Command::Keep(id),
+        Action::Undo { id } => Command::Undo(id),
+        Action::Note { id } => Command::Note(id),
     };
-    let (asset, request) = (args.asset, Request::new(&command, now(), args.by));
+    let (asset, request) =
+        (args.asset, Request { note: args.note, ..Request::new(&command, now(), args.by) });
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let reply = runtime.block_on(send(&settings, &asset, &request, args.timeout))?;
     if let Some(error) = reply.error {

@@ -25,6 +25,12 @@ pub enum Command {
     Confirm(Option<u64>, String),
     /// The known pattern with this id is not normal after all.
     Revoke(u64),
+    /// The known pattern with this id, which was admitted without a person, is normal indeed.
+    Keep(u64),
+    /// Take back what was said of an alarm, and leave it as if nobody had reviewed it.
+    Undo(u64),
+    /// Change nothing. The driver keeps a note with the alarm.
+    Note(u64),
 }
 
 impl Command {
@@ -35,7 +41,7 @@ impl Command {
             | Self::Accept(id)
             | Self::FalseAlarm(id)
             | Self::Confirm(id, _) => id,
-            Self::Revoke(id) => Some(id),
+            Self::Revoke(id) | Self::Keep(id) | Self::Undo(id) | Self::Note(id) => Some(id),
             Self::Shelve(_) | Self::Relearn | Self::Forget => None,
         }
     }
@@ -59,6 +65,9 @@ pub enum CommandError {
     /// There is no known pattern of that id.
     #[error("the asset has no such known pattern")]
     NoPattern,
+    /// There is nothing to undo.
+    #[error("nobody has acknowledged or judged that alarm")]
+    NotJudged,
     /// The command needs a model.
     #[error("the asset is still learning")]
     StillLearning,

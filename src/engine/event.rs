@@ -18,6 +18,8 @@ pub enum Event {
     },
     /// A pattern is normal from now on.
     PatternAdmitted(Name, KnownPattern),
+    /// The pattern of this id is no longer known: it was revoked, or relearned, or made room.
+    PatternWithdrawn(Name, u64),
     /// An asset has finished learning, and these names in its settings match none of its tags.
     SettingsUnmatched(Name, Vec<String>),
     /// An asset got its first model, or learned a new state: a good moment to save it.
@@ -64,6 +66,16 @@ pub struct KnownPattern {
     pub cause: Option<Name>,
     /// That alarm's sentence.
     pub summary: String,
+    /// Whether a person has since agreed that it is normal.
+    #[serde(default)]
+    pub kept: bool,
+}
+
+impl KnownPattern {
+    /// Whether a person admitted it or has kept it.
+    pub fn is_reviewed(&self) -> bool {
+        self.kept || self.origin == Origin::Person
+    }
 }
 
 /// Why a pattern was admitted as normal.
@@ -162,6 +174,13 @@ pub enum Statistic {
     Duration,
     /// What the sensor showed, which is not itself what is wrong.
     Reading,
+}
+
+impl Statistic {
+    /// Whether it says where a tag is, and not how much it moves.
+    pub(super) fn is_level(self) -> bool {
+        matches!(self, Self::Value | Self::Mean | Self::Rate)
+    }
 }
 
 /// How much an alarm asks of a person.

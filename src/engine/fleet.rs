@@ -1,5 +1,6 @@
 //! The table of assets, and what concerns many of them at once.
 
+mod operate;
 mod room;
 mod seat;
 
@@ -12,8 +13,8 @@ use super::asset::{Asset, Outbox};
 use super::input::silence::{Presence, SHORTEST};
 use super::saved;
 use super::{
-    Command, CommandError, Detail, Detection, Event, Expectation, Job, Limits, Name, Outage,
-    Reading, Refusal, RestoreError, Summary, Time, Trained, Verdict,
+    Detail, Detection, Event, Expectation, Job, Limits, Name, Outage, Reading, Refusal,
+    RestoreError, Summary, Time, Trained, Verdict,
 };
 
 /// This many assets that fall silent together are one outage.
@@ -198,25 +199,6 @@ impl Engine {
         if let Some(asset) = self.assets.get_mut(asset) {
             asset.silence.hear_of(is_alive, now);
         }
-    }
-
-    /// Carries out a command. Poll for events and jobs, and save the asset to make it durable.
-    pub fn handle_command(
-        &mut self,
-        asset: &str,
-        command: Command,
-        now: Time,
-    ) -> Result<(), CommandError> {
-        if command == Command::Forget {
-            self.release(asset).ok_or(CommandError::UnknownAsset)?;
-            self.out.events.push_back(Event::AssetForgotten(asset.into()));
-            return Ok(());
-        }
-        self.assets.get_mut(asset).ok_or(CommandError::UnknownAsset)?.handle_command(
-            command,
-            now,
-            &mut self.out,
-        )
     }
 
     /// The next event.

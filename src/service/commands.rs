@@ -15,9 +15,10 @@ use crate::state::{self, Store, Table};
 const FRESH_SECONDS: f64 = 300.0;
 /// The most commands remembered at once: one for each of the most assets, and as many again.
 const MOST_RECENT: usize = 40_000;
-const PAYLOAD_BYTES: usize = 4_096;
+const PAYLOAD_BYTES: usize = 8_192;
 /// The longest id, fault or operator's name.
 const TEXT_BYTES: usize = 200;
+const NOTE_BYTES: usize = 1_000;
 
 /// A command's JSON.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -41,6 +42,20 @@ pub struct Request {
     /// Who sends it, for the history.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub by: Option<String>,
+    /// What they have to say, for the history and the alarm's record.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+}
+
+/// A command, with who gives it and why.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Order {
+    /// What to do.
+    pub command: Command,
+    /// Who gives it.
+    pub by: Option<String>,
+    /// What they have to say.
+    pub note: Option<String>,
 }
 
 /// The answer to a [`Request`].
@@ -110,6 +125,7 @@ impl Request {
                 None
             },
             by,
+            note: None,
         }
     }
 
@@ -125,17 +141,28 @@ impl Request {
             Command::FalseAlarm(_) => "false_alarm",
             Command::Confirm(..) => "confirm",
             Command::Revoke(_) => "revoke",
+            Command::Keep(_) => "keep",
+            Command::Undo(_) => "undo",
+            Command::Note(_) => "note",
         }
     }
 
     /// A payload's JSON.
     pub(super) fn json(payload: Option<&[u8]>) -> Result<Value, Refusal> {
         let payload = payload.filter(|payload| payload.len() <= PAYLOAD_BYTES);
-        serde_json::from_slice(payload.ok_or_else(|| malformed("over 4 KiB"))?).map_err(malformed)
+        serde_json::from_slice(payload.ok_or_else(|| malformed("over 8 KiB"))?).map_err(malformed)
     }
 
     pub(super) fn read(json: &Value) -> Result<Self, Refusal> {
+        let mut json = json.clone();
+        // A form sends every field as text.
+        if let Some(id) = json["alarm"].as_str().and_then(|text| text.parse::<u64>().ok()) {
+            json["alarm"] = id.into();
+        }
         let request = Self::deserialize(json).map_err(malformed)?;
+        if request.note.as_ref().is_some_and(|note| note.len() > NOTE_BYTES) {
+            return Err(malformed("`note` must be at most 1000 bytes"));
+        }
         if !request.id.is_number() && request.id.as_str().is_none_or(str::is_empty) {
             return Err(malformed("`id` must be text or a number"));
         }
@@ -146,7 +173,16 @@ impl Request {
         Ok(request)
     }
 
-    pub(super) fn command(&self) -> Result<Command, Refusal> {
+    pub(super) fn order(&self) -> Result<Order, Refusal> {
+        let note = self.note.clone().filter(|note| !note.trim().is_empty());
+        let command = self.command()?;
+        if matches!(command, Command::Note(_)) && note.is_none() {
+            return Err(malformed("`note` needs a `note`"));
+        }
+        Ok(Order { command, by: self.by.clone(), note })
+    }
+
+    fn command(&self) -> Result<Command, Refusal> {
         let needs = |field| malformed(format!("`{}` needs {field}", self.command));
         let command = match &*self.command.to_ascii_lowercase().replace(['-', ' '], "_") {
             "acknowledge" => Command::Acknowledge(self.alarm),
@@ -161,6 +197,9 @@ impl Request {
             "revoke" => {
                 Command::Revoke(self.alarm.ok_or_else(|| needs("the pattern's id in `alarm`"))?)
             }
+            "keep" => Command::Keep(self.alarm.ok_or_else(|| needs("an `alarm`"))?),
+            "undo" => Command::Undo(self.alarm.ok_or_else(|| needs("an `alarm`"))?),
+            "note" => Command::Note(self.alarm.ok_or_else(|| needs("an `alarm`"))?),
             "confirm" => {
                 let fault = self.fault.as_deref().map(str::trim).filter(|fault| !fault.is_empty());
                 Command::Confirm(
@@ -171,7 +210,7 @@ impl Request {
             _ => {
                 return Err(malformed(
                     "`command` must be acknowledge, shelve, unshelve, accept, relearn, forget, \
-                     false_alarm, confirm or revoke",
+                     false_alarm, confirm, revoke, keep, undo or note",
                 ));
             }
         };

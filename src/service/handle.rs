@@ -8,7 +8,7 @@ use super::broker::Readiness;
 use super::driver::{Answer, Call};
 use super::pipeline::Pipeline;
 use super::telemetry::Telemetry;
-use super::{Caution, Problem, Refusal, fleet_metrics, now};
+use super::{Caution, Order, Problem, Refusal, fleet_metrics, now};
 use crate::archive::Piece;
 use crate::config::Settings;
 use crate::engine::{Command, Engine, Name};
@@ -131,9 +131,14 @@ impl Handle {
         command: Command,
         by: &str,
     ) -> Result<Result<(), Refusal>, Stopped> {
-        let (asset, by, (sender, result)) = (asset.to_owned(), by.to_owned(), oneshot::channel());
+        self.order(asset, Order { command, by: Some(by.to_owned()), note: None }).await
+    }
+
+    /// Carries out an order, and returns once it is durable.
+    pub async fn order(&self, asset: &str, order: Order) -> Result<Result<(), Refusal>, Stopped> {
+        let (asset, (sender, result)) = (asset.to_owned(), oneshot::channel());
         let call = move |pipeline: &mut Pipeline| {
-            let result = pipeline.scorer.handle_command(&asset, command, by, now());
+            let result = pipeline.scorer.handle_order(&asset, order, now());
             pipeline.release(&asset);
             let answer = move |saved| {
                 let _ = sender.send(if saved { result } else { result.and(Err(Refusal::Unsaved)) });

@@ -46,7 +46,7 @@ use crate::engine::Time;
 use crate::state::Store;
 use crate::{ingest, mqtt, state};
 pub use cautions::Caution;
-pub use commands::{Refusal, Reply, Request};
+pub use commands::{Order, Refusal, Reply, Request};
 pub use handle::{Handle, Stopped};
 pub use problems::Problem;
 pub use topics::Kind;

@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
-use super::commands::{Refusal, Reply, Request};
+use super::commands::{Order, Refusal, Reply, Request};
 use super::scorer::Scorer;
-use crate::engine::{Alarm, Command, CommandError, Detail, Name, Time};
-use crate::state::{Action, Happening, Label, Record};
+use crate::engine::{Command, CommandError, Feedback, Name, Time};
+use crate::state::{Action, AlarmRecord, Happening, Label, Record};
 
 impl Scorer {
     /// Answers a message on the command topic of an asset that this instance owns.
@@ -15,14 +15,14 @@ impl Scorer {
         let (id, command) = (field("id"), field("command"));
         let admitted = json.and_then(|json| {
             let request = Request::read(&json)?;
-            let command = request.command()?;
+            let order = request.order()?;
             self.check_saving()?;
             self.recent.admit(asset, &request, now, &mut self.keeper)?;
-            Ok((command, request.by))
+            Ok(order)
         });
         // These refusals stay out of the history, which a retained command would otherwise fill.
         let admitted = admitted.inspect_err(|why| self.telemetry.command_refused(asset, why));
-        let result = admitted.and_then(|(command, by)| self.carry_out(asset, command, by, now));
+        let result = admitted.and_then(|order| self.carry_out(asset, order, now));
         let reply = |result: &Result<(), Refusal>| Reply {
             asset: asset.into(),
             id: id.clone(),
@@ -37,15 +37,9 @@ impl Scorer {
     }
 
     /// Carries out a command that needs no guard against repeats.
-    pub fn handle_command(
-        &mut self,
-        asset: &str,
-        command: Command,
-        by: String,
-        now: Time,
-    ) -> Result<(), Refusal> {
+    pub fn handle_order(&mut self, asset: &str, order: Order, now: Time) -> Result<(), Refusal> {
         self.check_saving().inspect_err(|why| self.telemetry.command_refused(asset, why))?;
-        self.carry_out(asset, command, Some(by), now)
+        self.carry_out(asset, order, now)
     }
 
     fn check_saving(&self) -> Result<(), Refusal> {
@@ -53,22 +47,15 @@ impl Scorer {
     }
 
     /// A command's effects, its label and its records are saved in one batch.
-    fn carry_out(
-        &mut self,
-        asset: &str,
-        command: Command,
-        by: Option<String>,
-        now: Time,
-    ) -> Result<(), Refusal> {
+    fn carry_out(&mut self, asset: &str, order: Order, now: Time) -> Result<(), Refusal> {
         if self.resting.get(asset).is_some() {
             self.wake(asset, now);
         }
         self.resting.keep(asset);
-        let (name, before) = (Name::from(asset), self.engine.detail(asset, 0));
-        let result = self.engine.handle_command(asset, command.clone(), now);
-        let mut detail = describe(&command, by.as_deref());
+        let result = self.command_engine(asset, &order.command, now);
+        let mut detail = describe(&order);
         match &result {
-            Ok(()) => self.telemetry.command_done(asset, &detail),
+            Ok(_) => self.telemetry.command_done(asset, &detail),
             Err(error) => {
                 detail = format!("{detail}: {error}");
                 self.telemetry.command_refused(asset, &detail);
@@ -76,55 +63,85 @@ impl Scorer {
         }
         if result != Err(CommandError::UnknownAsset) {
             let event = if result.is_ok() { Happening::Command } else { Happening::Refused };
-            let record = Record::new(now, Some(name.clone()), event, detail);
-            self.board.record(Record { alarm: command.subject(), ..record }, &mut self.keeper);
+            let record = Record::new(now, Some(asset.into()), event, detail);
+            let alarm = order.command.subject();
+            self.board.record(Record { alarm, ..record }, &mut self.keeper);
         }
         self.follow_up(None);
-        result?;
-
-        let after = self.engine.detail(asset, 0);
-        let fault =
-            if let Command::Confirm(_, fault) = &command { Some(fault.clone()) } else { None };
-        let action = Action { time: now, by, command: Request::verb(&command).to_owned(), fault };
-        for alarm in before.iter().flat_map(|before| concerned(&command, before, after.as_ref())) {
-            self.ledger.handle_action(asset, &alarm, action.clone(), &mut self.keeper);
+        for id in result? {
+            self.add_to_record(asset, id, &order, now);
         }
-        if let Some(after) = after {
-            self.save(&name);
-            for feedback in after.feedback.into_iter().filter(|_| judges(&command)) {
-                self.keeper.writer.stage(Label { asset: name.clone(), feedback }.change());
-            }
+        if self.engine.contains(asset) {
+            self.save(&Name::from(asset));
         }
         Ok(())
     }
-}
 
-fn judges(command: &Command) -> bool {
-    matches!(command, Command::FalseAlarm(_) | Command::Confirm(..))
-}
+    /// Returns the ids of the alarms that the command concerned.
+    fn command_engine(
+        &mut self,
+        asset: &str,
+        command: &Command,
+        now: Time,
+    ) -> Result<Vec<u64>, CommandError> {
+        let record = command.subject().and_then(|id| self.ledger.find(asset, id, &self.keeper));
+        let Some(record) = record else {
+            let meant = self.engine.alarms_meant(asset, command);
+            return self.engine.handle_command(asset, command.clone(), now).map(|()| meant);
+        };
+        if *command == Command::Undo(record.id)
+            && record.judgement().is_none()
+            && !record.acknowledged
+        {
+            return Err(CommandError::NotJudged);
+        }
+        self.engine.recall(asset, record.alarm(), record.cleared.unwrap_or(record.raised));
+        let needs_pattern = matches!(command, Command::Keep(_) | Command::Revoke(_));
+        match self.engine.handle_command(asset, command.clone(), now) {
+            // Its asset has been forgotten since, so only the record takes the judgement.
+            Err(CommandError::UnknownAsset | CommandError::NoAlarm) if !needs_pattern => {}
+            result => result?,
+        }
+        Ok(vec![record.id])
+    }
 
-fn alarms(detail: &Detail) -> impl Iterator<Item = &Alarm> {
-    detail.summary.alarms.alarms.iter().chain(&detail.cleared)
-}
+    /// Enters an order in an alarm's record, and brings the alarm's label in line with it.
+    fn add_to_record(&mut self, asset: &str, id: u64, order: &Order, now: Time) {
+        let fault = match &order.command {
+            Command::Confirm(_, fault) => Some(fault.clone()),
+            _ => None,
+        };
+        let action = Action {
+            time: now,
+            by: order.by.clone(),
+            command: Request::verb(&order.command).to_owned(),
+            fault: fault.clone(),
+            note: order.note.clone(),
+        };
+        let record = self.ledger.amend(asset, id, &mut self.keeper, |record| record.add(action));
+        let Some(record) = record else { return };
+        let change = match order.command {
+            Command::Confirm(..) | Command::FalseAlarm(_) => self.label(&record, fault).change(),
+            Command::Accept(_) | Command::Revoke(_) | Command::Undo(_) => {
+                Label::withdrawal(asset, record.raised)
+            }
+            _ => return,
+        };
+        self.keeper.writer.stage(change);
+    }
 
-/// The alarms that a command was about, as they are after it. One that names none is about the
-/// alarm that it has judged, or else about all that were active.
-fn concerned(command: &Command, before: &Detail, after: Option<&Detail>) -> Vec<Alarm> {
-    let judged = after.and_then(|after| after.feedback.last()).map(|feedback| feedback.start);
-    let is_concerned = |alarm: &&Alarm| match command.subject() {
-        Some(id) => alarm.id == id,
-        None if judges(command) => Some(alarm.since) == judged,
-        None => before.summary.alarms.alarms.contains(alarm),
-    };
-    let as_it_is = |alarm: &Alarm| {
-        let latest = after.into_iter().flat_map(alarms).find(|latest| latest.id == alarm.id);
-        latest.unwrap_or(alarm).clone()
-    };
-    alarms(before).filter(is_concerned).map(as_it_is).collect()
+    /// The engine knows an alarm's end in the asset's own time, also while it is active.
+    fn label(&self, record: &AlarmRecord, fault: Option<String>) -> Label {
+        let start = record.raised;
+        let known = self.engine.detail(&record.asset, 0).map(|detail| detail.feedback);
+        let known = known.into_iter().flatten().find(|feedback| feedback.start == start);
+        let end = known.map(|feedback| feedback.end).or(record.cleared).unwrap_or(start);
+        Label { asset: record.asset.clone(), feedback: Feedback { start, end, fault } }
+    }
 }
 
 /// A command in words, for the history.
-fn describe(command: &Command, by: Option<&str>) -> String {
+fn describe(Order { command, by, note }: &Order) -> String {
     let argument = match command {
         Command::Shelve(duration) if !duration.is_zero() => {
             format!(" for {}", humantime_serde::re::humantime::format_duration(*duration))
@@ -132,7 +149,8 @@ fn describe(command: &Command, by: Option<&str>) -> String {
         Command::Confirm(_, fault) => format!(" as {fault}"),
         _ => String::new(),
     };
-    let by = by.map(|by| format!(", by {by}")).unwrap_or_default();
+    let note = note.as_ref().map(|note| format!(" ({note})")).unwrap_or_default();
+    let by = by.as_ref().map(|by| format!(", by {by}")).unwrap_or_default();
     let subject = command.subject().map(|id| format!(" #{id}")).unwrap_or_default();
-    format!("{}{subject}{argument}{by}", Request::verb(command))
+    format!("{}{subject}{argument}{by}{note}", Request::verb(command))
 }

@@ -165,7 +165,13 @@ impl Scorer {
                     board.handle_change(&state, transitions, engine, keeper, outputs);
                 }
                 Event::PatternAdmitted(asset, pattern) => {
+                    ledger.amend(&asset, pattern.id, keeper, |record| {
+                        record.admitted = Some(pattern.origin);
+                    });
                     board.handle_admitted(asset, &pattern, keeper)
+                }
+                Event::PatternWithdrawn(asset, id) => {
+                    ledger.amend(&asset, id, keeper, |record| record.admitted = None);
                 }
                 Event::SettingsUnmatched(asset, names) => {
                     tracing::warn!(

@@ -3,7 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Change, Error, Reader, Selection, Table};
-use crate::engine::{Alarm, AlarmKind, Explanation, Name, Priority, Time};
+use crate::engine::{Alarm, AlarmKind, Explanation, Name, Origin, Priority, Time};
+
+/// A record keeps this many of its latest actions.
+const MOST_ACTIONS: usize = 100;
+/// The commands that judge an alarm. Each takes the place of the one before.
+const JUDGEMENTS: [&str; 5] = ["confirm", "false_alarm", "accept", "keep", "revoke"];
 
 /// One alarm, from its raise on. It outlives its asset.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -34,6 +39,9 @@ pub struct AlarmRecord {
     pub acknowledged: bool,
     /// The name of a confirmed fault that it is, or resembles.
     pub resembles: Option<String>,
+    /// Why it was taken as normal, while the known pattern that came from it stands.
+    #[serde(default)]
+    pub admitted: Option<Origin>,
     /// What people did about it, oldest first.
     pub actions: Vec<Action>,
 }
@@ -70,6 +78,9 @@ pub struct Action {
     pub command: String,
     /// For `confirm`: the fault's name.
     pub fault: Option<String>,
+    /// What they wrote.
+    #[serde(default)]
+    pub note: Option<String>,
 }
 
 impl AlarmRecord {
@@ -89,6 +100,7 @@ impl AlarmRecord {
             explanation: alarm.explanation.clone(),
             acknowledged: alarm.acknowledged,
             resembles: alarm.resembles.clone(),
+            admitted: None,
             actions: Vec::new(),
         }
     }
@@ -106,6 +118,52 @@ impl AlarmRecord {
         // The engine drops the tags from the explanation of an alarm that has cleared.
         if self.cleared.is_none() {
             self.explanation.clone_from(&alarm.explanation);
+        }
+    }
+
+    /// Adds what a person did. The standing judgement is never dropped to make room.
+    pub fn add(&mut self, action: Action) {
+        let was_confirmed = self.judgement().is_some_and(|standing| standing.command == "confirm");
+        match &*action.command {
+            "acknowledge" => self.acknowledged = true,
+            "confirm" | "false_alarm" | "accept" => self.resembles.clone_from(&action.fault),
+            "undo" => {
+                self.acknowledged = false;
+                self.resembles.take_if(|_| was_confirmed);
+            }
+            _ => {}
+        }
+        self.actions.push(action);
+        if self.actions.len() > MOST_ACTIONS {
+            let oldest_stands = self.judgement() == self.actions.first();
+            self.actions.remove(usize::from(oldest_stands));
+        }
+    }
+
+    /// The `confirm`, `false_alarm`, `accept`, `keep` or `revoke` that stands, if any.
+    pub fn judgement(&self) -> Option<&Action> {
+        let mut standing = self.actions.iter().rev().take_while(|action| action.command != "undo");
+        standing.find(|action| JUDGEMENTS.contains(&&*action.command))
+    }
+
+    /// Whether a person has acknowledged or judged it. One that was taken as normal without a
+    /// person needs a judgement.
+    pub fn is_reviewed(&self) -> bool {
+        let is_automatic = self.admitted.is_some_and(|origin| origin != Origin::Person);
+        self.judgement().is_some() || self.acknowledged && !is_automatic
+    }
+
+    /// Its alarm, as that was at the end.
+    pub fn alarm(&self) -> Alarm {
+        Alarm {
+            id: self.id,
+            kind: self.kind,
+            priority: self.priority,
+            cause: self.cause.clone(),
+            since: self.raised,
+            acknowledged: self.acknowledged,
+            resembles: self.resembles.clone(),
+            explanation: self.explanation.clone(),
         }
     }
 

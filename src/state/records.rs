@@ -93,8 +93,17 @@ impl Label {
     /// The change that stores it, in place of any earlier judgement of the same alarm.
     pub fn change(&self) -> Change {
         let Feedback { start, end, .. } = self.feedback;
-        let key = format!("{:020} {}", start.micros(), self.asset);
-        Change::json(Table::Labels, key, self).about(Some(&self.asset), start, Some(end))
+        let change = Change::json(Table::Labels, Self::key(&self.asset, start), self);
+        change.about(Some(&self.asset), start, Some(end))
+    }
+
+    /// The change that deletes the judgement of the alarm that was raised at `start`.
+    pub fn withdrawal(asset: &str, start: Time) -> Change {
+        Change::new(Table::Labels, Self::key(asset, start), None)
+    }
+
+    fn key(asset: &str, start: Time) -> String {
+        format!("{:020} {asset}", start.micros())
     }
 }
 

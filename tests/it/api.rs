@@ -51,6 +51,7 @@ fn the_api_lists_explains_and_obeys() {
         (json!({ "asset": "nobody", "command": "forget" }), 404, "no such asset"),
         (json!({ "asset": "plant/Fan", "command": "acknowledge" }), 409, "no alarm"),
         (json!({ "asset": "plant/Fan", "command": "shelve" }), 400, "duration"),
+        (json!({ "asset": "plant/Fan", "command": "relearn", "tag": "tag3" }), 400, "`tag`"),
         (json!({ "command": "forget" }), 400, "`asset`"),
         (json!({ "asset": "x".repeat(20_000) }), 413, "limit"),
     ] {

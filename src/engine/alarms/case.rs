@@ -328,6 +328,9 @@ impl Case {
     }
 
     pub fn signature(&self) -> Signature {
+        if self.alarm.explanation.evidence == [Evidence::Silent] {
+            return Signature(vec![(Name::default(), Way::Sensor(Evidence::Silent), 1.0)]);
+        }
         let parts = |suspect: &Suspect| {
             let tag = suspect.tag.clone();
             suspect.parts().into_iter().map(move |(way, size)| (tag.clone(), way, size))

@@ -5,10 +5,11 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::case::{Case, Opinion, Signature};
+use super::lookup::Place;
 use super::patterns::Pattern;
 use super::{Book, Effect};
 use crate::engine::input::tags::TagTable;
-use crate::engine::{AlarmKind, CommandError, Feedback, Origin, Time};
+use crate::engine::{AlarmKind, Command, CommandError, Feedback, Origin, Time};
 
 /// The most judgements and named faults that are kept; the oldest go first.
 const MOST_JUDGED: usize = 64;
@@ -22,20 +23,20 @@ pub struct NamedFault {
     pub signature: Signature,
 }
 
-/// Where an alarm is in the book.
-#[derive(Clone, Copy)]
-enum Place {
-    Active(usize),
-    Cleared(usize),
-}
-
 impl Book {
+    /// Checks that there is an alarm of this id.
+    pub fn check(&self, id: u64) -> Result<(), CommandError> {
+        self.find(Some(id)).map(drop)
+    }
+
     pub fn acknowledge(&mut self, id: Option<u64>, now: Time) -> Result<(), CommandError> {
-        let cleared = self.cleared.iter_mut().filter(|_| id.is_some());
-        let named = |case: &&mut Case| id.is_none_or(|id| case.alarm.id == id);
-        let cases = self.active.iter_mut().chain(cleared).filter(named);
-        if cases.map(|case| case.alarm.acknowledged = true).count() == 0 {
+        let ids = self.meant_by(&Command::Acknowledge(id));
+        if ids.is_empty() {
             return Err(CommandError::NoAlarm);
+        }
+        for id in ids {
+            let place = self.find(Some(id))?;
+            self.case_mut(place).alarm.acknowledged = true;
         }
         self.touch(now);
         Ok(())
@@ -48,15 +49,7 @@ impl Book {
 
     /// Admits the state that raised an alarm, or with no id, those of the active alarms.
     pub fn accept(&mut self, id: Option<u64>, now: Time, age: f64) -> Result<(), CommandError> {
-        let ids: Vec<_> = match id {
-            Some(id) => vec![id],
-            None => self
-                .active
-                .iter()
-                .filter(|case| !case.is_breach())
-                .map(|case| case.alarm.id)
-                .collect(),
-        };
+        let ids = self.meant_by(&Command::Accept(id));
         if ids.is_empty() {
             if !self.active.is_empty() {
                 return Err(CommandError::HardLimit);
@@ -81,7 +74,7 @@ impl Book {
                 Pattern::event(&[case], Origin::Person, now)
             }
         })?;
-        self.record(feedback);
+        push_bounded(&mut self.feedback, feedback);
         Ok(())
     }
 
@@ -95,21 +88,24 @@ impl Book {
         if self.case(place).is_breach() {
             return Err(CommandError::HardLimit);
         }
+        self.withdraw_opinion(place);
         let (mut case, active) = match place {
             Place::Active(at) => (self.close(at, now), true),
-            Place::Cleared(at) => (self.cleared.remove(at), false),
+            _ => (self.case(place).clone(), false),
         };
         case.opinion = Some(Opinion::Harmless);
         case.alarm.resembles = None;
-        self.faults.retain(|fault| fault.alarm != case.alarm.id);
-        // Silence has no ceiling: the asset's rhythm follows its pauses.
-        if !case.suspects.is_empty() {
+        if place == Place::Recalled && case.alarm.kind != AlarmKind::Sensor {
+            // Nothing is left to set a ceiling by, but one that was set at the time may stand.
+            self.patterns.keep(case.alarm.id);
+        } else if !case.suspects.is_empty() {
+            // Silence has no suspect and no ceiling: the asset's rhythm follows its pauses.
             let pattern = pattern(&case, active);
             self.admit(&mut case, pattern, active);
         }
         match place {
             Place::Active(_) => self.file(case),
-            Place::Cleared(at) => self.cleared.insert(at, case),
+            _ => *self.case_mut(place) = case,
         }
         self.touch(now);
         Ok(())
@@ -123,33 +119,78 @@ impl Book {
         tags: &TagTable,
     ) -> Result<(), CommandError> {
         let place = self.find(id)?;
-        self.record(self.feedback_on(place, Some(name.clone())));
-        let case = match place {
-            Place::Active(at) => &mut self.active[at],
-            Place::Cleared(at) => &mut self.cleared[at],
-        };
+        // It may have been admitted before anyone looked.
+        let _ = self.revoke(self.case(place).alarm.id, now, tags);
+        self.withdraw_opinion(place);
+        let feedback = self.feedback_on(place, Some(name.clone()));
+        push_bounded(&mut self.feedback, feedback);
+        let case = self.case_mut(place);
         case.opinion = Some(Opinion::Fault);
         case.alarm.resembles = Some(name.clone());
         let fault = NamedFault { alarm: case.alarm.id, name, signature: case.signature() };
-        // It may have been admitted before anyone looked.
-        let _ = self.revoke(fault.alarm, now, tags);
-        self.faults.retain(|known| known.alarm != fault.alarm);
         push_bounded(&mut self.faults, fault);
+        self.touch(now);
+        Ok(())
+    }
+
+    pub fn keep(&mut self, id: u64, now: Time) -> Result<(), CommandError> {
+        if !self.patterns.keep(id) {
+            return Err(CommandError::NoPattern);
+        }
         self.touch(now);
         Ok(())
     }
 
     pub fn revoke(&mut self, id: u64, now: Time, tags: &TagTable) -> Result<(), CommandError> {
         let pattern = self.patterns.revoke(id).ok_or(CommandError::NoPattern)?;
+        self.unlearn(&pattern, tags);
+        if let Ok(place) = self.find(Some(id)) {
+            self.withdraw_opinion(place);
+        }
+        self.touch(now);
+        Ok(())
+    }
+
+    /// Leaves an alarm as if nobody had reviewed it.
+    pub fn undo(&mut self, id: u64, now: Time, tags: &TagTable) -> Result<(), CommandError> {
+        let place = self.find(Some(id))?;
+        self.withdraw_opinion(place);
+        self.case_mut(place).alarm.acknowledged = false;
+        let (withdrawn, reinstated) = self.patterns.undo(id);
+        if let Some(pattern) = withdrawn {
+            self.unlearn(&pattern, tags);
+        }
+        if let Some(pattern) = reinstated {
+            let mut case = self.case(place).clone();
+            self.admit(&mut case, pattern, false);
+            *self.case_mut(place) = case;
+        }
+        self.touch(now);
+        Ok(())
+    }
+
+    /// Sees to what follows when a pattern has left the table.
+    fn unlearn(&mut self, pattern: &Pattern, tags: &TagTable) {
         if let Some([since, _]) = pattern.state {
             let of_machine = pattern.ceilings.iter().filter(|ceiling| ceiling.sensor.is_none());
             let places = of_machine.filter_map(|ceiling| tags.position(&ceiling.tag));
             self.news.effects.extend(places.map(|place| Effect::Revoked(place, since)));
         }
+        let id = pattern.known.id;
         self.cleared.iter_mut().for_each(|case| case.admitted &= case.alarm.id != id);
+        self.news.withdrawn.push(id);
         self.news.stale = true;
-        self.touch(now);
-        Ok(())
+    }
+
+    /// Forgets that an alarm was called a fault or harmless.
+    fn withdraw_opinion(&mut self, place: Place) {
+        let case = self.case_mut(place);
+        if case.opinion.take() == Some(Opinion::Fault) {
+            case.alarm.resembles = None;
+        }
+        let (id, since) = (case.alarm.id, case.alarm.since);
+        self.faults.retain(|fault| fault.alarm != id);
+        self.feedback.retain(|feedback| feedback.start != since);
     }
 
     /// Keeps only what operators said, for an asset that learns afresh.
@@ -158,58 +199,21 @@ impl Book {
             self.close(0, now);
         }
         self.cleared.clear();
-        self.patterns = Default::default();
+        let patterns = std::mem::take(&mut self.patterns).list;
+        self.news.withdrawn.extend(patterns.iter().map(|pattern| pattern.known.id));
         self.answered_until = None;
         self.news.effects.clear();
         self.news.stale = true;
         self.touch(now);
     }
 
-    fn case(&self, place: Place) -> &Case {
-        match place {
-            Place::Active(at) => &self.active[at],
-            Place::Cleared(at) => &self.cleared[at],
-        }
-    }
-
-    /// The alarm with this id. With none, the only one that could be meant: the active alarms and
-    /// the latest to be raised are candidates, and those that nobody has judged come first.
-    fn find(&self, id: Option<u64>) -> Result<Place, CommandError> {
-        let active = (0..self.active.len()).map(Place::Active);
-        let all = active.chain((0..self.cleared.len()).map(Place::Cleared));
-        let is_meant = |&place: &Place| {
-            let own = self.case(place).alarm.id;
-            id.map_or(matches!(place, Place::Active(_)) || own == self.last_id, |id| id == own)
-        };
-        let mut candidates: Vec<_> = all.filter(is_meant).collect();
-        if candidates.iter().any(|&place| self.case(place).opinion.is_none()) {
-            candidates.retain(|&place| self.case(place).opinion.is_none());
-        }
-        let choice = |&place: &Place| {
-            let alarm = &self.case(place).alarm;
-            format!("{} ({}: {})", alarm.id, alarm.kind.as_str(), alarm.explanation.summary)
-        };
-        match candidates[..] {
-            [] => Err(CommandError::NoAlarm),
-            [only] => Ok(only),
-            _ => Err(CommandError::Ambiguous(
-                candidates.iter().map(choice).collect::<Vec<_>>().join(" or "),
-            )),
-        }
-    }
-
     fn feedback_on(&self, place: Place, fault: Option<String>) -> Feedback {
         let case = self.case(place);
         Feedback { start: case.alarm.since, end: case.end.max(case.alarm.since), fault }
     }
-
-    fn record(&mut self, feedback: Feedback) {
-        self.feedback.retain(|earlier| earlier.start != feedback.start);
-        push_bounded(&mut self.feedback, feedback);
-    }
 }
 
-fn push_bounded<T>(list: &mut Vec<T>, item: T) {
+pub(super) fn push_bounded<T>(list: &mut Vec<T>, item: T) {
     if list.len() >= MOST_JUDGED {
         list.remove(0);
     }

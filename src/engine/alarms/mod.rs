@@ -5,6 +5,7 @@
 pub mod case;
 mod judgements;
 mod lasting;
+mod lookup;
 pub mod patterns;
 mod priority;
 mod sensors;
@@ -59,6 +60,8 @@ struct News {
     changed: bool,
     transitions: Vec<Transition>,
     admitted: Vec<KnownPattern>,
+    /// The ids of the patterns that have left the table.
+    withdrawn: Vec<u64>,
     effects: Vec<Effect>,
     /// Whether standings and ceilings are out of date.
     stale: bool,
@@ -81,6 +84,9 @@ pub struct Book {
     pub last_id: u64,
     /// The time of the last reading that changed an alarm, by the device's own clock.
     answered_until: Option<Time>,
+    /// An alarm that had left the book, and is back to be judged.
+    #[serde(skip)]
+    recalled: Option<Case>,
     #[serde(skip)]
     standings: Vec<Standing>,
     #[serde(skip)]
@@ -205,7 +211,7 @@ impl Book {
         }
         self.news.admitted.push(pattern.known.clone());
         self.news.stale = true;
-        self.patterns.add(pattern);
+        self.news.withdrawn.extend(self.patterns.add(pattern));
     }
 
     /// Says which named fault an active alarm is like, if it is like any.
@@ -318,6 +324,8 @@ impl Book {
         self.answered_until = reading.or(self.answered_until);
         let transitions = std::mem::take(&mut self.news.transitions);
         events.extend([Event::AlarmsChanged { state: self.state(asset), transitions }]);
+        let withdrawn = self.news.withdrawn.drain(..);
+        events.extend(withdrawn.map(|id| Event::PatternWithdrawn(asset.clone(), id)));
         let admitted = self.news.admitted.drain(..);
         events.extend(admitted.map(|pattern| Event::PatternAdmitted(asset.clone(), pattern)));
     }

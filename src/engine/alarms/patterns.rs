@@ -8,6 +8,7 @@ use std::iter::repeat;
 use serde::{Deserialize, Serialize};
 
 use super::case::{CLEAR, Case, SLIGHT, Suspect, Way};
+use super::judgements::push_bounded;
 use crate::engine::evidence::*;
 use crate::engine::limits::{Ceilings, TOLERANCE};
 use crate::engine::time::{DAY, Lapse};
@@ -23,7 +24,7 @@ const HABIT_WITHIN: f64 = 30.0 * DAY;
 /// A state is learned, so the ceilings on its residuals are needed only until history holds it:
 /// for a third of the asset's age, within these seconds.
 const LEARNING: [f64; 2] = [DAY, 12.0 * DAY];
-/// The most patterns. The oldest that no person admitted goes first.
+/// The most patterns. The oldest that no person admitted or kept goes first.
 const MOST_PATTERNS: usize = 64;
 
 /// How far one tag may go.
@@ -53,6 +54,11 @@ pub struct Pattern {
 }
 
 impl Pattern {
+    /// Its cause, and the way in which that was wrong.
+    fn kind(&self) -> (Option<Name>, Option<Way>) {
+        (self.known.cause.clone(), self.way)
+    }
+
     /// An event: what these alarms reached is let pass, and never learned.
     pub fn event(cases: &[&Case], origin: Origin, time: Time) -> Self {
         let mut ceilings: Vec<Ceiling> = Vec::new();
@@ -77,7 +83,7 @@ impl Pattern {
         let alarm = &cases[0].alarm;
         let (cause, summary) = (alarm.cause.clone(), alarm.explanation.summary.clone());
         Self {
-            known: KnownPattern { id: alarm.id, origin, since: time, cause, summary },
+            known: KnownPattern { id: alarm.id, origin, since: time, cause, summary, kept: false },
             way: cases[0].cause().map(Suspect::way),
             ceilings,
             joint: cases.iter().fold(0.0, |most, case| case.joint.max(most)),
@@ -162,26 +168,60 @@ pub struct Patterns {
     pub list: Vec<Pattern>,
     /// The cause and way of each pattern that was revoked. Only a person admits its like again.
     barred: Vec<(Option<Name>, Option<Way>)>,
+    /// The latest patterns that a person's judgement has taken off the list, so that it can be undone.
+    overruled: Vec<Pattern>,
 }
 
 impl Patterns {
-    pub fn add(&mut self, pattern: Pattern) {
-        self.list.retain(|known| known.known.id != pattern.known.id);
-        if self.list.len() >= MOST_PATTERNS {
-            let automatic = self.list.iter().position(|known| known.known.origin != Origin::Person);
-            self.list.remove(automatic.unwrap_or(0));
+    /// Enters a pattern in place of any from the same alarm. Returns the id of one that made room.
+    pub fn add(&mut self, pattern: Pattern) -> Option<u64> {
+        if let Some(replaced) = self.remove(pattern.known.id) {
+            push_bounded(&mut self.overruled, replaced);
         }
         self.list.push(pattern);
+        if self.list.len() <= MOST_PATTERNS {
+            return None;
+        }
+        let older = &self.list[..MOST_PATTERNS];
+        let unreviewed = older.iter().position(|pattern| !pattern.known.is_reviewed());
+        Some(self.list.remove(unreviewed.unwrap_or(0)).known.id)
+    }
+
+    fn remove(&mut self, id: u64) -> Option<Pattern> {
+        Some(self.list.remove(self.list.iter().position(|pattern| pattern.known.id == id)?))
+    }
+
+    /// Notes that a person agrees with a pattern. Says whether there is one of this id.
+    pub fn keep(&mut self, id: u64) -> bool {
+        let pattern = self.list.iter_mut().find(|pattern| pattern.known.id == id);
+        pattern.map(|pattern| pattern.known.kept = true).is_some()
     }
 
     pub fn revoke(&mut self, id: u64) -> Option<Pattern> {
-        let pattern =
-            self.list.remove(self.list.iter().position(|pattern| pattern.known.id == id)?);
-        let kind = (pattern.known.cause.clone(), pattern.way);
-        if !self.barred.contains(&kind) {
-            self.barred.push(kind);
+        let pattern = self.remove(id)?;
+        if !self.barred.contains(&pattern.kind()) {
+            self.barred.push(pattern.kind());
         }
+        push_bounded(&mut self.overruled, pattern.clone());
         Some(pattern)
+    }
+
+    /// Takes back what people did to an alarm's pattern. Returns the one that a person admitted,
+    /// which has left the list, and the one that was overruled, which is to be admitted again.
+    pub fn undo(&mut self, id: u64) -> (Option<Pattern>, Option<Pattern>) {
+        let overruled: Vec<_> =
+            self.overruled.extract_if(.., |pattern| pattern.known.id == id).collect();
+        for kind in overruled.iter().map(Pattern::kind) {
+            if self.overruled.iter().all(|other| other.kind() != kind) {
+                self.barred.retain(|barred| *barred != kind);
+            }
+        }
+        let mut automatic =
+            overruled.into_iter().find(|pattern| pattern.known.origin != Origin::Person);
+        let standing = self.list.iter_mut().find(|pattern| pattern.known.id == id);
+        let is_persons = standing.as_ref().is_some_and(|it| it.known.origin == Origin::Person);
+        standing.into_iter().chain(&mut automatic).for_each(|pattern| pattern.known.kept = false);
+        (if is_persons { self.remove(id) } else { None }, automatic)
     }
 
     pub fn count(&self, origin: Origin) -> usize {

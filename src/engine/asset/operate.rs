@@ -20,13 +20,16 @@ impl Asset {
             Command::Acknowledge(alarm) => self.book.acknowledge(alarm, now)?,
             Command::Shelve(duration) => self.book.shelve(duration, now),
             Command::Relearn | Command::Forget => self.relearn(now),
-            Command::Accept(_) if self.is_learning() && self.book.active.is_empty() => {
+            Command::Accept(None) if self.is_learning() && self.book.active.is_empty() => {
                 return Err(CommandError::StillLearning);
             }
             Command::Accept(alarm) => self.book.accept(alarm, now, age)?,
             Command::FalseAlarm(alarm) => self.book.call_false(alarm, now, age)?,
             Command::Confirm(alarm, fault) => self.book.confirm(alarm, fault, now, &self.tags)?,
             Command::Revoke(pattern) => self.book.revoke(pattern, now, &self.tags)?,
+            Command::Keep(pattern) => self.book.keep(pattern, now)?,
+            Command::Undo(alarm) => self.book.undo(alarm, now, &self.tags)?,
+            Command::Note(alarm) => self.book.check(alarm)?,
         }
         if self.silence.presence == Presence::Silent && self.book.get(AlarmKind::Sensor).is_none() {
             self.silence.presence = Presence::Excused;

@@ -66,9 +66,9 @@ async fn command(
     };
     // A broker can deliver a command twice or late; HTTP cannot, so it needs no id and no time.
     body.extend([("id".to_owned(), 0.into()), ("time".to_owned(), Value::Null)]);
-    let request = Request::read(&body.into())?;
-    let command = request.command()?;
-    handle.command(&asset, command, request.by.as_deref().unwrap_or("the API")).await??;
+    let mut order = Request::read(&body.into())?.order()?;
+    order.by.get_or_insert_with(|| "the API".to_owned());
+    handle.order(&asset, order).await??;
     Ok(Json(json!({ "ok": true })))
 }
 

@@ -7,14 +7,12 @@ use foldhash::{HashMap, HashSet};
 
 use super::Keeper;
 use crate::engine::{
-    Alarm, AlarmState, Engine, Expectation, Name, Reading, Time, Transition, Turn, is_text,
+    AlarmState, Engine, Expectation, Name, Reading, Time, Transition, Turn, is_text,
 };
-use crate::state::{self, Action, AlarmRecord, Selection, Worst};
+use crate::state::{self, AlarmRecord, Selection, Worst};
 
 /// A worst value that keeps getting worse is saved once in this long, to spare flash.
 const WORST_EVERY: Duration = Duration::from_secs(30);
-/// A record keeps this many of its latest actions.
-const MOST_ACTIONS: usize = 100;
 /// The most cleared records held for a store that is slow or failing.
 const MOST_CLOSING: usize = 10_000;
 
@@ -117,31 +115,32 @@ impl Ledger {
         }
     }
 
-    /// Adds what a person did to the record of `alarm`, which is given as it is after that.
-    pub fn handle_action(
+    /// The record of the latest of an asset's alarms that had this id.
+    pub fn find(&self, asset: &str, id: u64, keeper: &Keeper) -> Option<AlarmRecord> {
+        let closing = self.closing.iter().rev().map(|(_, record)| record);
+        let mut held = self.active(asset).iter().chain(closing);
+        let found = held.find(|record| record.id == id && *record.asset == *asset).cloned();
+        found.or_else(|| keeper.store.alarm(asset, id).ok()?)
+    }
+
+    /// Changes that record, if there is one, and returns it.
+    pub fn amend(
         &mut self,
         asset: &str,
-        alarm: &Alarm,
-        action: Action,
+        id: u64,
         keeper: &mut Keeper,
-    ) {
-        let add = |record: &mut AlarmRecord| {
-            record.acknowledged = alarm.acknowledged;
-            record.resembles.clone_from(&alarm.resembles);
-            record.actions.push(action);
-            record.actions.drain(..record.actions.len().saturating_sub(MOST_ACTIONS));
-        };
-        let mut open = self.open.get_mut(asset).into_iter().flatten();
-        if let Some(record) = open.find(|record| record.is_of(alarm)) {
-            add(record);
-            return keeper.writer.stage(record.change());
+        change: impl FnOnce(&mut AlarmRecord),
+    ) -> Option<AlarmRecord> {
+        let mut record = self.find(asset, id, keeper)?;
+        change(&mut record);
+        match self.open.get_mut(asset).into_iter().flatten().find(|open| open.id == id) {
+            Some(open) => {
+                open.clone_from(&record);
+                keeper.writer.stage(record.change());
+            }
+            None => self.close(record.clone(), record.raised, keeper),
         }
-        let mut closing = self.closing.iter().rev().map(|(_, record)| record);
-        let closed = closing.find(|record| *record.asset == *asset && record.is_of(alarm)).cloned();
-        if let Some(mut record) = closed.or_else(|| keeper.store.record_of(asset, alarm).ok()?) {
-            add(&mut record);
-            self.close(record, alarm.since, keeper);
-        }
+        Some(record)
     }
 
     /// Closes the records of an asset that is gone for good.

@@ -1,5 +1,7 @@
 //! Operators' commands.
 
+use isowatch::engine::TagRule;
+
 use super::*;
 
 /// Plays a fault on `b` and then calm, and says whether it raised an alarm.
@@ -148,4 +150,53 @@ fn a_confirmed_sensor_fault_is_named_next_time() {
     rig.hold(100, HEALTHY);
     rig.with_b(3, |_| -127.0);
     assert_eq!(rig.alarm(AlarmKind::Sensor).unwrap().resembles.as_deref(), Some("loose probe"));
+}
+
+#[test]
+fn a_confirmed_silence_or_hard_limit_is_named_next_time() {
+    let rule = TagRule { name: "b".into(), max: Some(110.0), ..TagRule::default() };
+    let mut rig = Rig::warm(Detection { tag: vec![rule], ..Detection::default() });
+    episode(&mut rig, 40.0);
+    rig.command(Command::Confirm(None, "blocked filter".into())).unwrap();
+    assert_eq!(episode(&mut rig, 40.0).unwrap().resembles.as_deref(), Some("blocked filter"));
+
+    rig.wait(3_600);
+    rig.command(Command::Confirm(None, "power cut".into())).unwrap();
+    rig.hold(100, HEALTHY);
+    rig.wait(36_000);
+    assert_eq!(rig.alarm(AlarmKind::Sensor).unwrap().resembles.as_deref(), Some("power cut"));
+}
+
+#[test]
+fn a_judgement_that_is_undone_leaves_no_trace() {
+    for judgement in
+        [Command::FalseAlarm(None), Command::Accept(Some(1)), Command::Confirm(None, "leak".into())]
+    {
+        let mut rig = Rig::warm(Detection::default());
+        episode(&mut rig, 40.0);
+        let before = rig.engine.detail(ASSET, 0).unwrap();
+        for command in [Command::Acknowledge(Some(1)), judgement.clone(), Command::Undo(1)] {
+            rig.command(command).unwrap();
+        }
+        let after = rig.engine.detail(ASSET, 0).unwrap();
+        assert_eq!(
+            (after.cleared, after.patterns, after.feedback),
+            (before.cleared, before.patterns, before.feedback)
+        );
+        assert_eq!(episode(&mut rig, 40.0).expect("it alarms again").resembles, None);
+    }
+}
+
+#[test]
+fn an_alarm_that_has_left_the_book_is_judged_from_its_record() {
+    let mut rig = Rig::warm(Detection::default());
+    let old = episode(&mut rig, 15.0).unwrap();
+    rig.command(Command::Relearn).unwrap();
+    rig.hold(3_000, HEALTHY);
+    let confirm = Command::Confirm(Some(old.id), "bearing".into());
+    assert_eq!(rig.command(confirm.clone()), Err(CommandError::NoAlarm));
+    rig.engine.recall(ASSET, old.clone(), old.since);
+    rig.command(confirm).unwrap();
+    assert_eq!(episode(&mut rig, 20.0).unwrap().resembles.as_deref(), Some("bearing"));
+    assert_eq!(episode(&mut rig, -20.0).unwrap().resembles, None);
 }

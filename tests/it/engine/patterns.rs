@@ -18,6 +18,14 @@ fn a_habit_is_admitted_announced_and_can_be_revoked() {
     assert_eq!((pattern.origin, pattern.cause.as_deref()), (Origin::Recurrence, Some("b")));
     assert!(rig.events.contains(&Event::PatternAdmitted(ASSET.into(), pattern.clone())));
 
+    rig.command(Command::Keep(pattern.id)).unwrap();
+    assert!(rig.patterns()[0].kept);
+    rig.command(Command::Revoke(pattern.id)).unwrap();
+    assert_eq!(rig.events.last(), Some(&Event::PatternWithdrawn(ASSET.into(), pattern.id)));
+    rig.command(Command::Undo(pattern.id)).unwrap();
+    assert_eq!(rig.patterns(), std::slice::from_ref(pattern));
+    assert!(!spike(&mut rig, 40.0));
+
     rig.command(Command::Revoke(pattern.id)).unwrap();
     assert_eq!([(); 6].map(|()| spike(&mut rig, 40.0)), [true; 6]);
     assert_eq!(rig.command(Command::Revoke(pattern.id)), Err(CommandError::NoPattern));

@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use isowatch::engine::Origin;
+use isowatch::state::AlarmRecord;
 use serde_json::{Value, json};
 
 use super::PUMP;
@@ -140,4 +142,43 @@ fn damage_to_one_asset_and_to_the_archive_leaves_the_rest_running() {
     service.stop();
     service.restart();
     assert_eq!(service.metric("state_damaged_total"), 0.0);
+}
+
+#[test]
+fn any_recorded_alarm_takes_judgements_and_notes_and_they_can_be_undone() {
+    let (mut service, _plant) = after_an_alarm();
+    let tell = |service: &Service, mut order: Value| {
+        order["asset"] = PUMP.into();
+        let status = service.command_over_http(&order).0;
+        let record = service.json(&format!("/api/alarm?asset={PUMP}&id=1"));
+        let labels = service.read_state("labels").lines().count() - 1;
+        (status, serde_json::from_value::<AlarmRecord>(record).unwrap(), labels)
+    };
+    let undo = || json!({ "command": "undo", "alarm": "1" });
+
+    let (_, record, labels) =
+        tell(&service, json!({ "command": "false_alarm", "alarm": 1, "note": "a wash-down" }));
+    assert_eq!(record.judgement().unwrap().note.as_deref(), Some("a wash-down"));
+    assert_eq!((record.admitted, labels), (Some(Origin::Person), 1));
+    assert!(service.read_state("history").contains("a wash-down"));
+    service.restart();
+    let (_, record, labels) = tell(&service, undo());
+    assert_eq!((record.is_reviewed(), record.admitted, labels), (false, None, 0));
+    assert_eq!(tell(&service, undo()).0, 409);
+
+    // After the first the engine no longer holds the alarm, and after the second not the asset.
+    for loss in ["relearn", "forget"] {
+        assert_eq!(tell(&service, json!({ "command": loss })).0, 200);
+        let (_, record, _) = tell(&service, json!({ "command": "note", "alarm": 1, "note": loss }));
+        assert_eq!(record.actions.last().unwrap().note.as_deref(), Some(loss));
+        assert!(!record.is_reviewed());
+        let (_, record, labels) =
+            tell(&service, json!({ "command": "confirm", "alarm": 1, "fault": "leak" }));
+        assert_eq!(
+            (record.is_reviewed(), record.resembles, labels),
+            (true, Some("leak".into()), 1)
+        );
+        let (_, record, labels) = tell(&service, undo());
+        assert_eq!((record.is_reviewed(), record.resembles, labels), (false, None, 0));
+    }
 }

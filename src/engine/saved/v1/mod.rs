@@ -189,7 +189,14 @@ fn admit(book: &mut Book, ceilings: Vec<Ceiling>, since: Time, summary: &str) {
     let Some(first) = ceilings.first() else { return };
     book.last_id += 1;
     let (cause, summary) = (Some(first.tag.clone()), summary.to_owned());
-    let known = KnownPattern { id: book.last_id, origin: Origin::Person, since, cause, summary };
+    let known = KnownPattern {
+        id: book.last_id,
+        origin: Origin::Person,
+        since,
+        cause,
+        summary,
+        kept: false,
+    };
     book.patterns.add(Pattern {
         known,
         way: None,
