@@ -3,16 +3,14 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use anyhow::Context;
-
-use super::Global;
-use super::workbench::{DetectorArgs, create_report};
-use crate::config::Flags;
+use super::output::{Files, REPORT};
+use super::workbench::{DetectorArgs, engine_settings};
+use super::{Global, repeat};
 use crate::detectors::Kind;
 use crate::ingest::file::{FileOptions, Readings, Table};
 use crate::offline::Progress;
 use crate::offline::evaluate::{self, Costs, Criteria, History, Periods};
-use crate::plot::report::EvaluationReport;
+use crate::plot::report::{Advice, EvaluationReport};
 
 /// Measure detectors or the streaming engine on history, and choose a threshold
 #[derive(clap::Args)]
@@ -73,14 +71,19 @@ pub struct Args {
 pub fn run(args: Args, global: &Global) -> anyhow::Result<()> {
     let periods =
         args.labels.as_ref().map(|path| Periods::read(path, &args.reading)).transpose()?;
-    let page = create_report(args.report.as_ref(), &args.file)?;
-    let report = if args.stream || args.inject {
+    let others = [&args.train, &args.labels, &global.config].into_iter().flatten();
+    let mut files = Files::reading(others.chain([&args.file]));
+    let page = args.report.as_ref().map(|path| files.output(path, &REPORT)).transpose()?;
+    let mut report = if args.stream || args.inject {
         args.of_engine(periods, global)?
     } else {
         args.of_detectors(periods)?
     };
-    if let Some(mut page) = page {
-        page.write_all(report.html().as_bytes()).context("cannot write the report")?;
+    if let Some(advice) = &mut report.advice {
+        args.complete(advice, global);
+    }
+    if let Some(page) = page {
+        page.save(report.html().as_bytes())?;
     }
     let write = if args.csv { evaluate::write_csv } else { evaluate::write_text };
     Ok(write(&report, io::stdout().lock())?)
@@ -90,6 +93,30 @@ impl Args {
     fn criteria(&self) -> Criteria {
         let costs = Costs { false_alarm: self.false_alarm_cost, miss: self.miss_cost };
         Criteria { top: self.top, false_positive_rate: self.false_positive_rate, costs }
+    }
+
+    /// Adds the flags of this run that the advice depends on.
+    fn complete(&self, advice: &mut Advice, global: &Global) {
+        let mut flags = repeat::given::<FileOptions>();
+        if self.stream {
+            flags.extend(repeat::settings(global));
+            flags.extend(self.warmup.map(|warmup| repeat::flag("warmup", &warmup.to_string())));
+        } else {
+            flags.extend(repeat::given::<DetectorArgs>());
+        }
+        if self.train.is_some() {
+            advice.usage = "Give these flags to isowatch fit with the training table, and then \
+                            give its model to isowatch score."
+                .to_owned();
+            // The training table need not have the column of labels.
+            for flag in &mut flags {
+                if let Some(column) = flag.strip_prefix("--label-column=") {
+                    *flag = format!("--ignore={column}");
+                }
+            }
+        }
+        // Of two changes to one setting, the later counts.
+        advice.flags.splice(..0, flags);
     }
 
     fn of_detectors(&self, periods: Option<Periods>) -> anyhow::Result<EvaluationReport> {
@@ -126,7 +153,7 @@ impl Args {
         periods: Option<Periods>,
         global: &Global,
     ) -> anyhow::Result<EvaluationReport> {
-        let settings = global.settings(Flags::new().set("detection.warmup", self.warmup))?;
+        let settings = engine_settings(global, self.warmup, &self.reading)?;
         let limits = settings.limits.engine();
         let readings = Readings::open(&self.file, &self.reading, &settings.ingest, limits)?
             .with_own_prefix(&settings.output.prefix);

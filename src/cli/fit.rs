@@ -3,9 +3,8 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use anyhow::Context;
-
-use super::workbench::{DetectorArgs, RuleArgs, refuse_overwriting, remark_on};
+use super::output::{self, Files};
+use super::workbench::{DetectorArgs, RuleArgs, remark_on};
 use crate::detectors::Kind;
 use crate::ingest::file::{FileOptions, Table};
 use crate::offline::Progress;
@@ -36,19 +35,18 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
-    refuse_overwriting(&args.output, &args.file)?;
+    let output = Files::reading([&args.file]).output(&args.output, &output::MODEL)?;
     let spec = args.detectors.spec(args.detector)?;
     let table = Table::read(&args.file, &args.reading)?;
     writeln!(io::stderr(), "{}", table.report)?;
     let rule = args.rule.rule().unwrap_or_default();
     let (model, scores) = Model::fit_with(&table, &spec, rule, Progress::on_terminal())?;
     remark_on(&model, &table)?;
-    let output = args.output.display();
-    std::fs::write(&args.output, model.to_bytes())
-        .with_context(|| format!("cannot save the model to {output}"))?;
+    output.save(&model.to_bytes())?;
     writeln!(
         io::stderr(),
-        "Saved {output}: {} with the threshold {}, which flags {} of {}.",
+        "Saved {}: {} with the threshold {}, which flags {} of {}.",
+        args.output.display(),
         model.kind(),
         text::number(model.threshold().into()),
         text::count(scores.count_flagged()),

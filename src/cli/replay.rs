@@ -1,7 +1,7 @@
 //! `isowatch replay`.
 
 use std::collections::BTreeSet;
-use std::io::{self, BufWriter, IsTerminal, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 
@@ -9,9 +9,9 @@ use anyhow::{Context, ensure};
 use jiff::tz::TimeZone;
 
 use super::Global;
-use super::workbench::{create_report, refuse_overwriting};
+use super::output::{ALARMS, Files, REPORT};
+use super::workbench::engine_settings;
 use crate::archive::{Archive, Batch};
-use crate::config::Flags;
 use crate::engine::{Engine, Event, Expectation, Reading, Refusal, Turn, Verdict};
 use crate::ingest::file::{FileOptions, Readings};
 use crate::offline::Progress;
@@ -122,19 +122,16 @@ impl Archiving {
 }
 
 pub fn run(args: Args, global: &Global) -> anyhow::Result<()> {
-    let mut settings = global.settings(Flags::new().set("detection.warmup", args.warmup))?;
-    settings.detection.time_zone = settings.detection.time_zone.or(args.options.time_zone.clone());
+    let settings = engine_settings(global, args.warmup, &args.options)?;
+    let mut files = Files::reading([&args.file].into_iter().chain(&global.config));
+    let page = args.report.as_ref().map(|path| files.output(path, &REPORT)).transpose()?;
+    let alarms_output = args.alarms.as_ref().map(|path| files.output(path, &ALARMS)).transpose()?;
     let limits = settings.limits.engine();
     let readings = Readings::open(&args.file, &args.options, &settings.ingest, limits)?
         .with_own_prefix(&settings.output.prefix);
     let mut store = args.state.map(Store::open).transpose()?;
-    let mut page = create_report(args.report.as_ref(), &args.file)?
-        .map(|file| (file, ReplayReport::default()));
-    if let (Some(alarms), Some(report)) = (&args.alarms, &args.report) {
-        refuse_overwriting(alarms, report)?;
-    }
-    let mut alarm_log = create_report(args.alarms.as_ref(), &args.file)?
-        .map(|file| AlarmLog::new(BufWriter::new(file)));
+    let mut page = page.map(|output| (output, ReplayReport::default()));
+    let mut alarm_log = alarms_output.as_ref().map(|_| AlarmLog::new(Vec::new()));
 
     let archive = store.as_ref().filter(|_| settings.archive.enabled);
     let archive =
@@ -190,7 +187,6 @@ pub fn run(args: Args, global: &Global) -> anyhow::Result<()> {
     });
     drop(bar);
     let written = rows.map_or(Ok(()), VerdictWriter::finish);
-    alarm_log.map_or(Ok(()), AlarmLog::finish).context("cannot write the alarms")?;
     let (report, (engine, spill)) = (read?, replay.finish_with_spill());
 
     let mut log = io::stderr().lock();
@@ -220,10 +216,13 @@ pub fn run(args: Args, global: &Global) -> anyhow::Result<()> {
             "The file ended while learning, so nothing was scored: --warmup shortens that"
         )?;
     }
-    if let Some((mut file, page)) = page {
+    if let (Some(output), Some(alarm_log)) = (alarms_output, alarm_log) {
+        output.save(&alarm_log.finish()?)?;
+    }
+    if let Some((output, page)) = page {
         let source = args.file.file_name().unwrap_or_default().to_string_lossy();
         let html = page.html(&source, &args.options.time_zone.unwrap_or(TimeZone::UTC));
-        file.write_all(html.as_bytes()).context("cannot write the report")?;
+        output.save(html.as_bytes())?;
     }
     if let Some(store) = &mut store {
         archiving.map_or(Ok(()), Archiving::finish)?;

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 
-use super::workbench::{DetectorArgs, RuleArgs, create_report, remark_on};
+use super::output::{Files, REPORT};
+use super::workbench::{DetectorArgs, RuleArgs, remark_on};
 use crate::detectors::Kind;
 use crate::ingest::file::{FileOptions, Table};
 use crate::offline::Progress;
@@ -48,13 +49,14 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         "--stream goes with --detector zscore; `isowatch replay` streams a file through the engine"
     );
     let spec = args.detectors.spec(args.detector)?;
+    let mut files = Files::reading([&args.file].into_iter().chain(&args.model));
+    let report = args.report.as_ref().map(|path| files.output(path, &REPORT)).transpose()?;
     let saved = args.model.as_deref().map(load).transpose()?;
     let table = match &saved {
         Some(model) => model.read_table(&args.file, &args.reading)?,
         None => Table::read(&args.file, &args.reading)?,
     };
     writeln!(io::stderr(), "{}", table.report)?;
-    let report = create_report(args.report.as_ref(), &args.file)?;
     let (rule, progress) = (args.rule.rule(), Progress::on_terminal());
     let outcome: Box<dyn Outcome> = if let Some(mut model) = saved {
         rule.map(|rule| model.set_rule(rule)).transpose()?;
@@ -68,9 +70,9 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         Box::new(fitted)
     };
     if let Some(report) = report {
-        let source = args.file.display().to_string();
-        model::write_report(&source, &table, &*outcome, report)
-            .context("cannot write the report")?;
+        let mut page = Vec::new();
+        model::write_report(&args.file.display().to_string(), &table, &*outcome, &mut page)?;
+        report.save(&page)?;
     }
     model::write_csv(&table, &*outcome, io::stdout().lock(), progress)?;
     writeln!(

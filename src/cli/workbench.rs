@@ -1,14 +1,12 @@
-//! Flags and glue that `fit`, `score` and `evaluate` share.
+//! Flags and glue that the commands on files share.
 
-use std::fs::File;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
 
-use anyhow::Context;
-
+use super::Global;
+use crate::config::{Flags, Settings};
 use crate::detectors::{Combine, Kind, Member, Spec};
 use crate::forest::Params;
-use crate::ingest::file::Table;
+use crate::ingest::file::{FileOptions, Table};
 use crate::offline::model::{Model, Rule};
 
 /// The detectors' settings.
@@ -93,19 +91,13 @@ pub fn remark_on(model: &Model, table: &Table) -> io::Result<()> {
     Ok(())
 }
 
-/// Creates the file of `--report` or the like before the long work, so that a bad path fails early.
-pub fn create_report(path: Option<&PathBuf>, input: &Path) -> anyhow::Result<Option<File>> {
-    let create = |path: &PathBuf| {
-        refuse_overwriting(path, input)?;
-        File::create(path).with_context(|| format!("cannot write {}", path.display()))
-    };
-    path.map(create).transpose()
-}
-
-pub fn refuse_overwriting(output: &Path, input: &Path) -> anyhow::Result<()> {
-    let is_same = output
-        .canonicalize()
-        .is_ok_and(|output| input.canonicalize().is_ok_and(|input| input == output));
-    anyhow::ensure!(!is_same, "{} is the input, and would be overwritten", output.display());
-    Ok(())
+/// The settings with which `replay` and `evaluate` run the engine over a file.
+pub fn engine_settings(
+    global: &Global,
+    warmup: Option<u32>,
+    reading: &FileOptions,
+) -> anyhow::Result<Settings> {
+    let mut settings = global.settings(Flags::new().set("detection.warmup", warmup))?;
+    settings.detection.time_zone = settings.detection.time_zone.or(reading.time_zone.clone());
+    Ok(settings)
 }

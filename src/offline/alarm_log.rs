@@ -64,9 +64,10 @@ impl<W: Write> AlarmLog<W> {
         writeln!(self.out)
     }
 
-    /// Writes the alarms that have not cleared.
-    pub fn finish(mut self) -> io::Result<()> {
+    /// Writes the alarms that have not cleared, and gives the destination back.
+    pub fn finish(mut self) -> io::Result<W> {
         std::mem::take(&mut self.active).values().try_for_each(|line| self.write(line))?;
-        self.out.flush()
+        self.out.flush()?;
+        Ok(self.out)
     }
 }

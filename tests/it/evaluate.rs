@@ -51,6 +51,44 @@ fn the_recommended_threshold_does_in_score_what_was_promised() {
     }
 }
 
+/// The flags on the last line of an evaluation.
+fn cheapest(desk: &Desk, arguments: &str) -> String {
+    let text = desk.run(&format!("evaluate {arguments}"));
+    text.lines().last().unwrap().strip_prefix("cheapest: ").unwrap().to_owned()
+}
+
+#[test]
+fn the_cheapest_flags_repeat_the_result_when_pasted() {
+    let desk = Desk::new();
+    let set = |seed| desk.run(&format!("generate irrelevant --seed {seed}"));
+    desk.write("set.csv", set(0).replace("label", "truth"));
+    desk.write("train.csv", set(1));
+    let settings = "--detector iforest --columns x2,x3 --samples 2048 --trees 20 --seed 7";
+    let flagged = |rows: Vec<Row>| rows.iter().filter(|row| row["anomaly"] == "1").count() as f64;
+    for train in ["", " --train train.csv"] {
+        let arguments = format!("set.csv {settings} --label-column truth{train}");
+        let promised = &desk.tables(&format!("evaluate {arguments} --csv"))[2][0];
+        let flags = cheapest(&desk, &arguments);
+        let scored = if train.is_empty() {
+            desk.rows(&format!("score set.csv {flags}"))
+        } else {
+            desk.run(&format!("fit train.csv --output model {flags}"));
+            desk.rows("score set.csv --model model")
+        };
+        assert_eq!(flagged(scored), number(promised, "found") + number(promised, "false"));
+    }
+    let flags = cheapest(&desk, "set.csv --detector iqr --label-column truth --ignore x1*");
+    assert!(flags.contains("--ignore='x1*'"), "{flags}");
+}
+
+#[test]
+fn the_cheapest_flags_for_the_engine_keep_its_settings_and_no_secret() {
+    let settings = "--set detection.score_threshold=0.99 --set broker.username=hidden";
+    let flags = cheapest(&pump(true), &format!("pump.csv --stream --warmup 500 {settings}"));
+    let kept = "--set=detection.score_threshold=0.99 --warmup=500 --set detection.score_threshold=";
+    assert!(flags.starts_with(kept), "{flags}");
+}
+
 #[test]
 fn the_engine_is_judged_by_events() {
     let desk = pump(true);
@@ -107,6 +145,25 @@ fn injected_faults_are_sized_in_each_tags_unit() {
         let [shift, spike] = ["shift down", "spike up"].map(|fault| number(tag, fault) / noise);
         assert!(0.5 < shift && shift < spike && spike < 20.0, "{tag:?}");
     }
+}
+
+#[test]
+fn a_counters_faults_are_those_of_its_rate_and_text_is_not_tried() {
+    let mut random = Xoshiro256PlusPlus::seed_from_u64(1);
+    let (mut table, mut total) = ("time,parts,recipe\n".to_owned(), 0.0);
+    for row in 0..1_500 {
+        total += 60.0 * f64::from(10.0 + 0.5 * normal(&mut random));
+        table += &format!("{},{total:.0},{}\n", minute(row), ["rye", "oat"][row as usize / 20 % 2]);
+    }
+    let desk = Desk::new();
+    desk.write("line.csv", table);
+    let tags = desk.rows("evaluate line.csv --inject --warmup 500 --csv --report page.html");
+    let [parts] = &tags[..] else { panic!("{tags:?}") };
+    assert_eq!(parts["unit"], "counts a second");
+    for fault in ["shift up", "shift down", "spike up", "spike down"] {
+        assert!((0.25..8.0).contains(&number(parts, fault)), "{parts:?}");
+    }
+    assert!(String::from_utf8(desk.read("page.html")).unwrap().contains("watched by its rate"));
 }
 
 #[test]

@@ -9,6 +9,8 @@ mod deploy;
 mod engine;
 mod evaluate;
 mod ingest;
+#[cfg(unix)]
+mod outputs;
 mod page;
 mod score;
 mod service;

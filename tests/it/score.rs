@@ -189,7 +189,7 @@ fn other_files_damaged_models_and_newer_ones_are_refused() {
         (HEADER.into(), "not an isowatch model"),
         (model[..model.len() / 2].into(), "damaged"),
         (changed(version + 10), "damaged"),
-        (changed(version), "format 2"),
+        (changed(version), "format 3"),
     ] {
         desk.write("bad", bytes);
         assert!(desk.refusal("score healthy.csv --model bad").contains(cause), "{cause}");
@@ -205,4 +205,39 @@ fn the_report_explains_flagged_rows() {
     desk.run("score new.csv --model model --report page.html");
     let page = String::from_utf8(desk.read("page.html")).unwrap();
     assert!(page.contains("Training rows") && page.contains("flow 90, usually"));
+}
+
+#[test]
+fn the_furthest_row_is_the_strangest_and_the_score_alone_decides_the_flag() {
+    let desk = Desk::new();
+    desk.write("healthy.csv", healthy(400, 1));
+    let odd = ["10000,3,rye", "150,3,rye", "50,3,spelt", "50,3,wheat"];
+    desk.write("new.csv", healthy(50, 2) + &odd.map(|row| format!("{row},100000000\n")).concat());
+    for kind in Kind::all() {
+        desk.run(&format!("fit healthy.csv --output model --detector {kind}"));
+        let rows = desk.rows("score new.csv --model model");
+        let scores: Vec<f64> = rows.iter().map(|row| number(row, "score")).collect();
+        let highest_usual = scores[..50].iter().copied().fold(scores[53], f64::max);
+        assert!(scores[50] > scores[51].max(scores[52]), "{kind}: {scores:?}");
+        assert!(scores[51].min(scores[52]) > highest_usual, "{kind}: {scores:?}");
+        assert_eq!(column(&rows[50..], "anomaly"), ["1", "1", "1", "0"], "{kind}");
+    }
+    let rows = desk.rows("score new.csv --contamination 0.02");
+    assert_eq!((flagged(&rows), &*rows[50]["anomaly"]), (1, "1"));
+}
+
+#[test]
+fn the_report_lists_the_strangest_row_first_even_if_none_is_flagged() {
+    let desk = fitted();
+    let report = |table: String| {
+        desk.write("new.csv", table);
+        desk.run("score new.csv --model model --report page.html");
+        String::from_utf8(desk.read("page.html")).unwrap()
+    };
+    let page = report(healthy(50, 2) + "70,3.9,rye,100000009\n10000,3,rye,100000000\n");
+    assert!(page.find("flow 10000").unwrap() < page.find("flow 70").unwrap());
+    let past_threshold =
+        page.rsplit_once("bars flagged").unwrap().1.split_once("</svg>").unwrap().0;
+    assert_eq!(past_threshold.matches("<rect").count(), 2);
+    assert_eq!(report(healthy(50, 2)).matches("not flagged").count(), 10);
 }

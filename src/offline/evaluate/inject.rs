@@ -1,21 +1,21 @@
 //! What the engine would catch: faults of growing size, added to the user's own history.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
 use super::history::{Settings, is_raised};
+use super::target::Target;
 use super::{Error, History};
-use crate::detectors::Welford;
 use crate::engine::{Detection, Name, Reading};
 use crate::offline::Progress;
 use crate::offline::replay::Replay;
 
-/// The smallest size that is tried, in standard deviations of the tag over its history.
-const SMALLEST: f64 = 1.0 / 16.0;
-/// The sizes double at every third step, up to 64. Five tries bisect them.
-const SIZES: u32 = 31;
+/// The smallest size that is tried, in standard deviations of the tag over its history. A
+/// tag that others predict well is caught at a small part of one.
+const SMALLEST: f64 = 1.0 / 4_096.0;
+/// The sizes double at every third step, up to 64. Six tries bisect them.
+const SIZES: u32 = 55;
 /// The readings that a shift lasts.
 const SHIFT_READINGS: usize = 60;
 /// Each fault is tried at this many places, spread over the asset's quiet stretches.
@@ -57,15 +57,18 @@ pub struct TagSensitivity {
     pub asset: Name,
     /// The tag's name.
     pub tag: Name,
+    /// Whether it is a counter, whose deviation and faults are those of its rate a second.
+    pub is_counter: bool,
     /// The tag's standard deviation over the history.
     pub deviation: f64,
     /// For each of [`Fault::ALL`], the size in standard deviations; `None` if even 64 is missed.
     pub smallest: [Option<f64>; 4],
 }
 
-/// A place to inject at: the asset as it was saved there, and its next readings.
+/// A place to inject at: the asset as it was saved there, its last reading and its next ones.
 struct Place<'a> {
     saved: Vec<u8>,
+    before: usize,
     entries: &'a [usize],
 }
 
@@ -77,25 +80,28 @@ pub fn sensitivity(
 ) -> Result<Sensitivity, Error> {
     let bench = Bench { history, settings: Arc::new(settings) };
     let by_asset = history.by_asset();
-    let spreads: Vec<_> = by_asset.iter().map(|entries| bench.spreads(entries)).collect();
-    let task =
-        progress.start("Injecting faults", spreads.iter().map(|tags| tags.len() as u64).sum());
-    let try_asset = |(asset, entries, tags): (&Name, &Vec<usize>, Vec<(Name, f64)>)| {
-        let places = bench.places(asset, entries)?;
-        let try_tag = |(tag, deviation): (Name, f64)| {
+    let survey = |(asset, entries): (&Name, _)| bench.survey(asset, entries);
+    let assets = history.assets.par_iter().zip(by_asset.par_iter().map(Vec::as_slice));
+    let surveys = assets.map(survey).collect::<Result<Vec<_>, Error>>()?;
+    let tags = surveys.iter().map(|(targets, _)| targets.len() as u64).sum();
+    let task = progress.start("Injecting faults", tags);
+    let try_asset = |(asset, (targets, places)): (&Name, (Vec<Target>, Vec<Place>))| {
+        let try_tag = |target: Target| {
             let mut smallest = [None; 4];
             for (smallest, fault) in smallest.iter_mut().zip(Fault::ALL) {
-                *smallest = bench.smallest(&places, &tag, fault, deviation)?;
+                *smallest = bench.smallest(&places, &target, fault)?;
             }
             task.advance(1);
-            Ok(TagSensitivity { asset: asset.clone(), tag, deviation, smallest })
+            let Target { tag, is_counter, deviation } = target;
+            Ok(TagSensitivity { asset: asset.clone(), tag, is_counter, deviation, smallest })
         };
-        tags.into_par_iter()
+        targets
+            .into_par_iter()
             .filter(|_| !places.is_empty())
             .map(try_tag)
             .collect::<Result<Vec<_>, Error>>()
     };
-    let assets = (&history.assets, &by_asset, spreads).into_par_iter();
+    let assets = (&history.assets, surveys).into_par_iter();
     let results = assets.map(try_asset).collect::<Result<Vec<_>, Error>>()?;
     let untried = history.assets.iter().zip(&results).filter(|(_, tags)| tags.is_empty());
     let untried = untried.map(|(asset, _)| asset.clone()).collect();
@@ -113,33 +119,27 @@ impl Bench<'_> {
         self.history.reading(&self.history.entries[entry])
     }
 
-    /// Each tag that has values, with its spread, in order of first appearance.
-    fn spreads(&self, entries: &[usize]) -> Vec<(Name, f64)> {
-        let mut moments = HashMap::<&Name, (usize, Welford)>::new();
-        for reading in entries.iter().map(|&entry| self.reading(entry)) {
-            for (tag, &value) in reading.tags.iter().zip(reading.values) {
-                let order = moments.len();
-                moments.entry(tag).or_insert((order, Welford::default())).1.learn(value);
-            }
-        }
-        let mut tags: Vec<_> =
-            moments.into_iter().filter(|(_, (_, moments))| moments.count() > 0).collect();
-        tags.sort_by_key(|(_, (order, _))| *order);
-        tags.into_iter().map(|(tag, (_, moments))| (tag.clone(), moments.spread())).collect()
-    }
-
-    /// Runs the asset once to find where it is scored and quiet, and again to save it there.
-    fn places<'e>(&self, asset: &str, entries: &'e [usize]) -> Result<Vec<Place<'e>>, Error> {
+    /// Runs the asset once to find what its tags are and where it is quiet, and again to save it
+    /// at some of those places.
+    fn survey<'e>(
+        &self,
+        asset: &str,
+        entries: &'e [usize],
+    ) -> Result<(Vec<Target>, Vec<Place<'e>>), Error> {
         let mut replay = Replay::new(self.history.engine(&self.settings));
         let (mut starts, mut quiet) = (Vec::new(), 0);
         for (nth, &entry) in entries.iter().enumerate() {
             let verdict = replay.handle_reading(&self.reading(entry), |_| {})?;
             let is_quiet = verdict.score.is_some() && !verdict.anomaly && !is_raised(&verdict);
             quiet = if is_quiet { quiet + 1 } else { 0 };
-            if quiet >= SHIFT_READINGS {
+            // A counter's fault starts from the reading before it.
+            if quiet > SHIFT_READINGS {
                 starts.push(nth + 1 - SHIFT_READINGS);
             }
         }
+        let tags = replay.engine().detail(asset, 0).map(|detail| detail.series).unwrap_or_default();
+        let targets = Target::all(&tags, entries.iter().map(|&entry| self.reading(entry)));
+
         let (mut replay, mut fed) = (Replay::new(self.history.engine(&self.settings)), 0);
         let mut places = Vec::new();
         for nth in 0..PLACES {
@@ -149,19 +149,22 @@ impl Bench<'_> {
             for &entry in &entries[std::mem::replace(&mut fed, start)..start] {
                 replay.handle_reading(&self.reading(entry), |_| {})?;
             }
-            let entries = &entries[start..start + SHIFT_READINGS];
-            places.extend(replay.engine().save(asset).map(|saved| Place { saved, entries }));
+            let (before, entries) = (entries[start - 1], &entries[start..start + SHIFT_READINGS]);
+            places.extend(replay.engine().save(asset).map(|saved| Place {
+                saved,
+                before,
+                entries,
+            }));
         }
-        Ok(places)
+        Ok((targets, places))
     }
 
     /// Bisects the sizes, taking it that a larger fault is caught if a smaller one is.
     fn smallest(
         &self,
         places: &[Place],
-        tag: &Name,
+        target: &Target,
         fault: Fault,
-        deviation: f64,
     ) -> Result<Option<f64>, Error> {
         let may_miss = (MAY_MISS * places.len() as f64) as usize;
         let size = |step: u32| SMALLEST * (f64::from(step) / 3.0).exp2();
@@ -170,7 +173,7 @@ impl Bench<'_> {
             let (middle, mut missed) = (low.midpoint(high), 0);
             for place in places {
                 if missed <= may_miss
-                    && !self.is_caught(place, tag, fault, size(middle) * deviation)?
+                    && !self.is_caught(place, target, fault, size(middle) * target.deviation)?
                 {
                     missed += 1;
                 }
@@ -180,7 +183,13 @@ impl Bench<'_> {
         Ok((low < SIZES).then(|| size(low)))
     }
 
-    fn is_caught(&self, place: &Place, tag: &Name, fault: Fault, size: f64) -> Result<bool, Error> {
+    fn is_caught(
+        &self,
+        place: &Place,
+        target: &Target,
+        fault: Fault,
+        size: f64,
+    ) -> Result<bool, Error> {
         let is_spike = matches!(fault, Fault::SpikeUp | Fault::SpikeDown);
         let offset = if matches!(fault, Fault::ShiftUp | Fault::SpikeUp) { size } else { -size };
         let mut engine = self.history.engine(&self.settings);
@@ -189,17 +198,13 @@ impl Bench<'_> {
             .restore(asset, Some(&place.saved), None)
             .expect("the engine reads what it has just saved");
         let mut replay = Replay::new(engine);
+        let mut injector = target.injector(offset, &self.reading(place.before));
         for &entry in place.entries {
             let reading = self.reading(entry);
             let mut values = reading.values.to_vec();
-            let own = reading
-                .tags
-                .iter()
-                .position(|name| name == tag)
-                .filter(|&own| !values[own].is_nan());
-            own.inspect(|&own| values[own] += offset);
+            let is_changed = injector.inject(&reading, &mut values);
             let verdict = replay.handle_reading(&Reading { values: &values, ..reading }, |_| {})?;
-            if is_raised(&verdict) || (is_spike && own.is_some()) {
+            if is_raised(&verdict) || (is_spike && is_changed) {
                 return Ok(is_raised(&verdict) || verdict.anomaly);
             }
         }

@@ -9,16 +9,19 @@ mod history;
 mod inject;
 mod labels;
 mod metrics;
+mod notes;
 mod present;
 mod stream;
+mod target;
+mod write;
 
 pub use batch::{Comparison, DetectorResult, compare};
 pub use history::History;
 pub use inject::{Fault, Sensitivity, TagSensitivity, sensitivity};
 pub use labels::{Periods, labels_of};
 pub use metrics::{Confusion, Costs, Criteria, Point, Ranking, Sweep};
-pub use present::{write_csv, write_text};
 pub use stream::{Backtest, Trial, backtest};
+pub use write::{write_csv, write_text};
 
 use crate::ingest::file::FileError;
 

@@ -1,12 +1,10 @@
-//! Evaluations as tables and curves, for the terminal, a spreadsheet or a page.
+//! Evaluations as tables and curves.
 
-use std::io::{self, Write};
-
+use super::notes;
 use super::{
     Backtest, Comparison, Confusion, Costs, Criteria, Point, Ranking, Sensitivity, Sweep, Trial,
 };
-use crate::ingest::file::CsvWriter;
-use crate::plot::report::{Curves, EvaluationReport, Table};
+use crate::plot::report::{Advice, Curves, EvaluationReport, Table};
 use crate::plot::text;
 
 /// A printed sweep has the first threshold that reaches each of these recalls.
@@ -30,11 +28,15 @@ impl Comparison {
         report.facts = facts([
             ("labelled rows", text::count(all.anomalies() + all.false_flags + all.passed)),
             ("anomalies", text::count(all.anomalies())),
-            (
-                "cheapest",
-                format!("--detector {} --threshold={}", best.kind, best.cheapest.threshold),
-            ),
         ]);
+        report.notes = lines(&[notes::RANKING, notes::FLAGS]);
+        report.advice = Some(Advice {
+            flags: vec![
+                format!("--detector {}", best.kind),
+                format!("--threshold={}", best.cheapest.threshold),
+            ],
+            usage: "Give these flags to isowatch score or isowatch fit.".to_owned(),
+        });
         let mut ranks =
             table("Ranking", ["detector"], ranking_header(best.ranking, &self.criteria));
         ranks.header.push("seconds".to_owned());
@@ -75,10 +77,12 @@ impl Backtest {
     pub fn report(&self, source: &str) -> EvaluationReport {
         let (configured, cheapest, costs) =
             (&self.configured, self.cheapest(), self.criteria.costs);
-        let advice = match std::ptr::eq(cheapest, configured) {
-            true => "the settings as they are".to_owned(),
-            false => format!("--set detection.{}={}", self.setting, cheapest.value),
-        };
+        let advice = (!std::ptr::eq(cheapest, configured)).then(|| Advice {
+            flags: vec![format!("--set detection.{}={}", self.setting, cheapest.value)],
+            usage: "Give these flags to isowatch replay. For isowatch run, leave out those \
+                    that say how to read the file."
+                .to_owned(),
+        });
         let mut ranks = table(
             "Ranking of readings by severity",
             ["detector"],
@@ -122,15 +126,19 @@ impl Backtest {
                 ..Curves::default()
             },
         ];
-        let facts = facts([
+        let mut facts = facts([
             ("days watched", text::number(configured.days)),
             ("events", text::count(configured.events)),
             ("drift alarms", text::count(configured.drift_alarms)),
-            ("cheapest", advice),
         ]);
+        if advice.is_none() {
+            facts.push(("cheapest".to_owned(), "the settings as they are".to_owned()));
+        }
         EvaluationReport {
             source: source.to_owned(),
             facts,
+            notes: lines(&[notes::ALARMS, notes::RANKING]),
+            advice,
             tables: vec![alarms, ranks],
             curves: curves.into(),
         }
@@ -140,18 +148,19 @@ impl Backtest {
 impl Sensitivity {
     /// The results, about the file called `source`.
     pub fn report(&self, source: &str) -> EvaluationReport {
-        let title = "The smallest fault that is caught, in the tag's own unit";
+        let title = "The smallest fault that is caught";
         let mut sizes = table(
             title,
             ["asset", "tag"],
-            ["standard deviation", "shift up", "shift down", "spike up", "spike down"],
+            ["standard deviation", "shift up", "shift down", "spike up", "spike down", "unit"],
         );
         for tag in &self.tags {
             let size = |size: Option<f64>| {
                 size.map_or("missed".to_owned(), |size| text::number(size * tag.deviation))
             };
             let names = [tag.asset.to_string(), tag.tag.to_string(), text::number(tag.deviation)];
-            sizes.rows.push([&names[..], &tag.smallest.map(size)].concat());
+            let unit = if tag.is_counter { "counts a second" } else { "as measured" };
+            sizes.rows.push([&names[..], &tag.smallest.map(size), &[unit.to_owned()]].concat());
         }
         let mut facts = facts([("tags tried", text::count(self.tags.len()))]);
         if !self.untried.is_empty() {
@@ -161,54 +170,15 @@ impl Sensitivity {
         EvaluationReport {
             source: source.to_owned(),
             facts,
+            notes: lines(&notes::INJECTION),
             tables: vec![sizes],
-            curves: Vec::new(),
+            ..EvaluationReport::default()
         }
     }
 }
 
-/// Writes the tables in aligned columns, then the headline figures.
-pub fn write_text(report: &EvaluationReport, mut out: impl Write) -> io::Result<()> {
-    for table in &report.tables {
-        let rows = || [&table.header].into_iter().chain(&table.rows);
-        let width =
-            |column: usize| rows().map(|row| row[column].chars().count()).max().unwrap_or(0);
-        let widths: Vec<usize> = (0..table.header.len()).map(width).collect();
-        writeln!(out, "{}", table.title)?;
-        for row in rows() {
-            for (column, (cell, &width)) in row.iter().zip(&widths).enumerate() {
-                if column == 0 {
-                    write!(out, "  {cell:<width$}")?
-                } else {
-                    write!(out, "  {cell:>width$}")?
-                }
-            }
-            writeln!(out)?;
-        }
-        writeln!(out)?;
-    }
-    report.facts.iter().try_for_each(|(name, value)| writeln!(out, "{name}: {value}"))
-}
-
-/// Writes the tables as CSV, each with its header, and an empty line between them.
-pub fn write_csv(report: &EvaluationReport, out: impl Write) -> io::Result<()> {
-    let mut csv = CsvWriter::new(out);
-    for (nth, table) in report.tables.iter().enumerate() {
-        if nth > 0 {
-            csv.end_row()?;
-        }
-        for row in [&table.header].into_iter().chain(&table.rows) {
-            for cell in row {
-                if cell.parse::<f64>().is_ok_and(f64::is_finite) {
-                    csv.value(cell)
-                } else {
-                    csv.text(cell)
-                };
-            }
-            csv.end_row()?;
-        }
-    }
-    csv.finish().map(drop)
+fn lines(notes: &[&str]) -> Vec<String> {
+    notes.iter().map(|&note| note.to_owned()).collect()
 }
 
 fn facts<const N: usize>(facts: [(&str, String); N]) -> Vec<(String, String)> {

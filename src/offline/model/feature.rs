@@ -205,13 +205,15 @@ impl Feature {
         Ok(())
     }
 
-    pub fn is_far(&self, encoded: f32) -> bool {
-        self.excess(encoded) > 0.0
-    }
-
-    /// How far an encoded value lies beyond its limits; not above 0 within them.
+    /// How far an encoded value lies beyond its limits, as a multiple of the distance between them.
+    /// It is 1 for a category never seen, and not above 0 within the limits.
     pub fn excess(&self, encoded: f32) -> f32 {
-        (self.limits[0] - encoded).max(encoded - self.limits[1])
+        let [low, high] = self.limits;
+        match self.encoding {
+            // The limits of a column that never varied coincide, and its unit is its level.
+            Encoding::Number { .. } => (low - encoded).max(encoded - high) / (high - low).max(1.0),
+            Encoding::Category(_) => f32::from(encoded > high),
+        }
     }
 
     /// Whether an encoded value is nothing out of the ordinary by itself.

@@ -18,6 +18,7 @@
 //! ```
 
 mod explain;
+mod far;
 mod feature;
 mod output;
 mod running;
@@ -34,9 +35,11 @@ use super::Progress;
 use crate::detectors::{self, Fitted, Kind, Spec};
 use crate::ingest::file::{FileError, FileOptions, Table};
 pub use explain::Why;
+use far::Scale;
 use feature::Schema;
 pub use output::{Outcome, write_csv, write_report};
 pub use running::Running;
+pub(crate) use saved::SIGNATURE;
 pub use threshold::Rule;
 
 /// A model keeps this many of its training scores, to set other thresholds by and to draw.
@@ -76,7 +79,7 @@ pub enum Error {
     #[error("it is not an isowatch model; `isowatch fit` makes one")]
     NotAModel,
     /// The model is from another release.
-    #[error("the model has format {0}, and this release reads {version}; upgrade, or fit it again", version = saved::VERSION)]
+    #[error("the model has format {0}, and this release reads up to {version}; upgrade, or fit it again", version = saved::VERSION)]
     Version(u32),
     /// The model's bytes have changed since it was saved.
     #[error("the model is damaged or cut short")]
@@ -92,6 +95,7 @@ pub struct Model {
     training_scores: Vec<f32>,
     rule: Rule,
     threshold: f32,
+    scale: Scale,
 }
 
 /// A model's judgement of each row of a table.
@@ -99,7 +103,7 @@ pub struct Model {
 pub struct Scores {
     /// Higher is stranger.
     pub scores: Vec<f32>,
-    /// Whether the row is an anomaly.
+    /// Whether the row is an anomaly, which it is if its score is above the threshold.
     pub flagged: Vec<bool>,
     /// The rows as the detector saw them.
     rows: Array2<f32>,
@@ -135,14 +139,22 @@ impl Model {
         } else {
             spec.fit(rows.select(Axis(0), &filled).view())?
         };
-        let scores = score_rows(&detector, rows.view(), progress);
-        let mut sorted: Vec<f32> = filled.iter().map(|&row| scores[row]).collect();
-        sorted.par_sort_unstable_by(f32::total_cmp);
+        let mut scores = score_rows(&detector, rows.view(), progress);
+        let ranked = |scores: &[f32]| {
+            let mut sorted: Vec<f32> = filled.iter().map(|&row| scores[row]).collect();
+            sorted.par_sort_unstable_by(f32::total_cmp);
+            sorted
+        };
+        let sorted = ranked(&scores);
+        let limit = detector.limit(&sorted);
+        let scale = Scale::new(detector.kind(), limit, &sorted);
+        let any_raised = scale.raise_all(&schema, &rows, &mut scores);
+        let sorted = if any_raised { ranked(&scores) } else { sorted };
         let kept = sorted.len().min(KEPT_SCORES);
         let training_scores =
             (0..kept).map(|rank| sorted[rank * (sorted.len() - 1) / (kept - 1)]).collect();
-        let threshold = rule.threshold(&detector, &sorted);
-        let model = Self { schema, detector, training_scores, rule, threshold };
+        let threshold = rule.threshold(limit, &sorted);
+        let model = Self { schema, detector, training_scores, rule, threshold, scale };
         let scores = model.judge(table, rows, scores);
         Ok((model, scores))
     }
@@ -150,7 +162,8 @@ impl Model {
     /// Sets the threshold anew from the training scores. No score changes.
     pub fn set_rule(&mut self, rule: Rule) -> Result<(), Error> {
         rule.check()?;
-        (self.rule, self.threshold) = (rule, rule.threshold(&self.detector, &self.training_scores));
+        (self.rule, self.threshold) =
+            (rule, rule.threshold(self.scale.limit, &self.training_scores));
         Ok(())
     }
 
@@ -180,21 +193,18 @@ impl Model {
     /// name in any order, or by position if either table had no header.
     pub fn score(&self, table: &Table, progress: Progress) -> Result<Scores, Error> {
         let rows = self.schema.encode(table)?;
-        let scores = score_rows(&self.detector, rows.view(), progress);
+        let mut scores = score_rows(&self.detector, rows.view(), progress);
+        self.scale.raise_all(&self.schema, &rows, &mut scores);
         Ok(self.judge(table, rows, scores))
     }
 
     fn judge(&self, table: &Table, rows: Array2<f32>, mut scores: Vec<f32>) -> Scores {
-        let is_strange = |(row, &score)| score > self.threshold || is_blank(&rows, row);
-        let mut flagged: Vec<bool> = scores.iter().enumerate().map(is_strange).collect();
-        if self.rule == Rule::Far {
-            for (feature, column) in self.schema.features.iter().zip(rows.columns()) {
-                flagged
-                    .iter_mut()
-                    .zip(column)
-                    .for_each(|(flag, &value)| *flag |= feature.is_far(value));
+        for (row, score) in scores.iter_mut().enumerate() {
+            if is_blank(&rows, row) {
+                *score = score.max(self.threshold.next_up());
             }
         }
+        let mut flagged: Vec<bool> = scores.iter().map(|&score| score > self.threshold).collect();
         for &row in &table.unmeasured {
             scores[row] = 0.0;
             flagged[row] = false;

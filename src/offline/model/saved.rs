@@ -1,10 +1,12 @@
 //! A model's file: a signature, a version, a checksum, and the model in postcard's format.
 
-use super::{Error, Model};
+use super::{Error, Model, Rule, Scale, Schema};
+use crate::detectors::Fitted;
 
-const SIGNATURE: &[u8] = b"isowatch model\n";
+/// The first bytes of every model's file.
+pub const SIGNATURE: &[u8] = b"isowatch model\n";
 /// Raised whenever a stored type changes.
-pub(super) const VERSION: u32 = 1;
+pub(super) const VERSION: u32 = 2;
 
 impl Model {
     /// The model as the bytes of a file.
@@ -17,17 +19,25 @@ impl Model {
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
         let rest = bytes.strip_prefix(SIGNATURE).ok_or(Error::NotAModel)?;
         let (version, rest) = rest.split_first_chunk().ok_or(Error::Damaged)?;
-        match u32::from_le_bytes(*version) {
-            VERSION => {}
+        let read = match u32::from_le_bytes(*version) {
+            1 => from_format_1,
+            VERSION => |body: &[u8]| postcard::from_bytes(body),
             other => return Err(Error::Version(other)),
-        }
+        };
         match rest.split_first_chunk() {
-            Some((sum, body)) if *sum == checksum(body) => {
-                postcard::from_bytes(body).map_err(|_| Error::Damaged)
-            }
+            Some((sum, body)) if *sum == checksum(body) => read(body).map_err(|_| Error::Damaged),
             _ => Err(Error::Damaged),
         }
     }
+}
+
+/// Format 1 has no scale, and its training scores are the detector's own.
+fn from_format_1(body: &[u8]) -> postcard::Result<Model> {
+    let (schema, detector, training_scores, rule, threshold): (Schema, Fitted, Vec<f32>, _, _) =
+        postcard::from_bytes(body)?;
+    let limit = if rule == Rule::Far { threshold } else { detector.limit(&training_scores) };
+    let scale = Scale::new(detector.kind(), limit, &training_scores);
+    Ok(Model { schema, detector, training_scores, rule, threshold, scale })
 }
 
 fn checksum(bytes: &[u8]) -> [u8; 4] {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Error;
-use crate::detectors::{Fitted, quantile};
+use crate::detectors::quantile;
 
 /// Makes a median absolute deviation equal the standard deviation on a bell curve.
 const MAD_SCALE: f32 = 1.4826;
@@ -11,8 +11,8 @@ const MAD_SCALE: f32 = 1.4826;
 /// How a model's threshold is set. A row is flagged if it scores above the threshold.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub enum Rule {
-    /// Far beyond the bulk of the training scores, which forces no share. This rule also flags a
-    /// row with a value far beyond the bulk of its column, or a category never seen.
+    /// Far beyond the bulk of the training scores, which forces no share. A row with a value far
+    /// beyond the bulk of its column, or a category never seen, always scores above it.
     #[default]
     Far,
     /// So that this share of the training rows, from 0 to 1, is flagged; fewer where scores tie.
@@ -36,9 +36,10 @@ impl Rule {
         }
     }
 
-    pub(super) fn threshold(self, detector: &Fitted, sorted: &[f32]) -> f32 {
+    /// `limit` is the threshold under [`Self::Far`].
+    pub(super) fn threshold(self, limit: f32, sorted: &[f32]) -> f32 {
         match self {
-            Self::Far => detector.limit(sorted),
+            Self::Far => limit,
             Self::Contamination(share) => {
                 let flagged = (share * sorted.len() as f64).round() as usize;
                 sorted.iter().rev().nth(flagged).copied().unwrap_or(f32::MIN)

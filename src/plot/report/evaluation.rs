@@ -17,10 +17,23 @@ pub struct EvaluationReport {
     pub source: String,
     /// Headline figures, each a name and its value.
     pub facts: Vec<(String, String)>,
+    /// What was done and how to read the results, a paragraph each.
+    pub notes: Vec<String>,
+    /// How to get the cheapest result.
+    pub advice: Option<Advice>,
     /// Tables of results.
     pub tables: Vec<Table>,
     /// Each detector's curves.
     pub curves: Vec<Curves>,
+}
+
+/// How to get the cheapest result of an evaluation.
+#[derive(Debug, Clone)]
+pub struct Advice {
+    /// The flags, each as a shell takes it.
+    pub flags: Vec<String>,
+    /// A sentence on where they go.
+    pub usage: String,
 }
 
 /// A table of results, as text.
@@ -53,6 +66,12 @@ impl EvaluationReport {
         let costed: Vec<_> = self.curves.iter().filter(|curves| !curves.cost.is_empty()).collect();
         let body = html! {
             (parts::facts(self.facts.iter().map(|(name, value)| (name.as_str(), value.clone()))))
+            @if let Some(Advice { flags, usage }) = &self.advice {
+                section.card { h2 { "The cheapest choice" } p { code.name { (flags.join(" ")) } } p.quiet { (usage) } }
+            }
+            @if !self.notes.is_empty() {
+                section.card { h2 { "How to read this" } @for note in &self.notes { p { (note) } } }
+            }
             @for table in &self.tables { (table) }
             @if self.curves.iter().any(|curves| !curves.precision_recall.is_empty()) {
                 section.card.tall { h2 { "Precision and recall" } (self.precision_recall()) }
@@ -86,10 +105,12 @@ impl Render for Table {
         html! {
             section.card {
                 h2 { (self.title) }
-                div.scroll { table {
-                    tr { @for name in &self.header { th { (name) } } }
-                    @for row in &self.rows { tr { @for cell in row { td { (cell) } } } }
-                } }
+                table.results {
+                    thead { tr { @for name in &self.header { th { (name) } } } }
+                    @for row in &self.rows {
+                        tr { @for (name, cell) in self.header.iter().zip(row) { td data-name=(name) { (cell) } } }
+                    }
+                }
             }
         }
     }

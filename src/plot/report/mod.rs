@@ -6,7 +6,7 @@ mod score;
 
 use maud::{Markup, PreEscaped, html};
 
-pub use evaluation::{Curves, EvaluationReport, Table};
+pub use evaluation::{Advice, Curves, EvaluationReport, Table};
 pub use replay::ReplayReport;
 pub use score::ScoreReport;
 

@@ -1,5 +1,7 @@
 //! The report of `score`.
 
+use std::collections::BTreeMap;
+
 use jiff::tz::TimeZone;
 use maud::{Markup, html};
 
@@ -12,8 +14,10 @@ use crate::plot::{Timeline, Trace, parts, text};
 
 /// Flagged rows that are listed; the CSV has them all.
 const MAX_ROWS: usize = 100;
+/// The list has at least this many rows, to show what came nearest to the threshold.
+const MIN_ROWS: usize = 10;
 
-const BINS: usize = 60;
+const BINS: f64 = 60.0;
 
 /// What the report of `score` shows.
 pub struct ScoreReport<'a> {
@@ -28,33 +32,32 @@ pub struct ScoreReport<'a> {
     pub training_scores: &'a [f64],
     /// Each row's score.
     pub scores: &'a [f64],
-    /// Whether each row is flagged, for its score or for a far value.
+    /// Whether each row is flagged.
     pub flagged: &'a [bool],
     /// Each row's time; empty if the file has none.
     pub times: &'a [Time],
     /// The numeric columns, each collected from its values in row order.
     pub columns: Vec<(String, Trace)>,
-    /// Explains a flagged row, given its index. It is asked about the highest scores only.
+    /// Explains a row, given its index. It is asked about the highest scores only.
     pub explain: &'a dyn Fn(usize) -> String,
 }
 
 impl ScoreReport<'_> {
     /// The page.
     pub fn html(&self) -> String {
-        let mut flagged: Vec<_> = (0..self.scores.len()).filter(|row| self.flagged[*row]).collect();
-        flagged.sort_by(|a, b| self.scores[*b].total_cmp(&self.scores[*a]));
-        let share = flagged.len() as f64 / self.scores.len().max(1) as f64;
+        let flagged = self.flagged.iter().filter(|&&flag| flag).count();
+        let share = flagged as f64 / self.scores.len().max(1) as f64;
         let body = html! {
             (parts::facts([
                 ("rows", text::count(self.scores.len())),
-                ("flagged", text::count(flagged.len())),
+                ("flagged", text::count(flagged)),
                 ("of all rows", format!("{:.2}%", share * 100.0)),
                 ("threshold", text::number(self.threshold)),
                 ("detector", self.detector.to_owned()),
             ]))
             section.card { h2 { "How the scores are spread" } (self.histograms()) }
+            section.card { h2 { "The strangest rows" } (self.list(flagged)) }
             section.card { h2 { "Row by row" } (self.series()) }
-            @if !flagged.is_empty() { section.card { h2 { "Flagged rows, strangest first" } (self.list(&flagged)) } }
         };
         super::page("Score", self.source, body)
     }
@@ -94,48 +97,66 @@ impl ScoreReport<'_> {
         }
     }
 
-    fn list(&self, flagged: &[usize]) -> Markup {
+    /// The rows with the highest scores, the highest first.
+    fn strangest(&self, count: usize) -> Vec<usize> {
+        let mut rows: Vec<_> =
+            (0..self.scores.len()).filter(|&row| !self.scores[row].is_nan()).collect();
+        let order =
+            |a: &usize, b: &usize| self.scores[*b].total_cmp(&self.scores[*a]).then(a.cmp(b));
+        if rows.len() > count {
+            rows.select_nth_unstable_by(count, order);
+            rows.truncate(count);
+        }
+        rows.sort_unstable_by(order);
+        rows
+    }
+
+    fn list(&self, flagged: usize) -> Markup {
         html! {
-            div.scroll { table {
-                tr { th { "Row" } @if !self.times.is_empty() { th { "Time (UTC)" } } th { "Score" } th { "Why" } }
-                @for row in flagged.iter().copied().take(MAX_ROWS) {
+            p.quiet {
+                @if flagged == 0 { "No row scores above the threshold. These came nearest." }
+                @else { "The highest score is first. A row is flagged if it scores above the threshold." }
+            }
+            table {
+                tr { th { "Row" } th { "Score" } th { "Why" } }
+                @for row in self.strangest(flagged.clamp(MIN_ROWS, MAX_ROWS)) {
                     tr {
-                        td { (row + 1) }
-                        @if let Some(time) = self.times.get(row) { td.nowrap { (text::time(*time, &TimeZone::UTC)) } }
-                        td { (text::number(self.scores[row])) }
-                        td { ((self.explain)(row)) }
+                        td {
+                            (row + 1)
+                            @if let Some(time) = self.times.get(row) { div.quiet { (text::time(*time, &TimeZone::UTC)) " UTC" } }
+                        }
+                        td {
+                            (text::number(self.scores[row]))
+                            div.quiet { @if self.flagged[row] { b { "flagged" } } @else { "not flagged" } }
+                        }
+                        td.name { ((self.explain)(row)) }
                     }
                 }
-            } }
-            @if flagged.len() > MAX_ROWS { p.quiet { (text::count(flagged.len() - MAX_ROWS)) " more are in the CSV." } }
+            }
+            @if flagged > MAX_ROWS { p.quiet { (text::count(flagged - MAX_ROWS)) " more flagged rows are in the CSV." } }
         }
     }
 }
 
-/// The counts are on a logarithmic scale, or the few rows that matter would not show.
+/// The counts are on a logarithmic scale, or the few rows that matter would not show. The threshold
+/// is an edge between two bins, so that the bars past it hold exactly the flagged rows.
 fn histogram(scores: &[f64], x: &Axis, threshold: f64) -> Chart {
-    let mut counts = [0_u64; BINS];
+    let width = (x.range[1] - x.range[0]) / BINS;
+    let mut counts = BTreeMap::<i64, u64>::new();
     for score in scores.iter().filter(|score| !score.is_nan()) {
-        counts[((x.percent(*score) / 100.0 * BINS as f64) as usize).min(BINS - 1)] += 1;
+        // Bin 1 is the first above the threshold.
+        *counts.entry(((score - threshold) / width).ceil() as i64).or_default() += 1;
     }
-    let top = counts.iter().max().map_or(0, |most| most.max(&1).ilog10()) + 1;
+    let top = counts.values().max().map_or(0, |most| most.ilog10()) + 1;
     let powers = (0..=top).step_by(top.div_ceil(4) as usize);
     let ticks = powers.map(|power| (f64::from(power), text::count(10_u64.pow(power)))).collect();
     let y = Axis { range: [-0.3, f64::from(top)], ticks };
-    let place = |bin: f64| x.range[0] + (x.range[1] - x.range[0]) * bin / BINS as f64;
-    let bars = |flagged: bool| {
-        let bins = (0..).map(f64::from).zip(counts).filter(|(_, count)| *count > 0);
-        bins.filter(move |(bin, _)| (place(bin + 0.5) > threshold) == flagged).map(
-            |(bin, count)| {
-                Shape::Box(
-                    (place(bin + 0.08), (count as f64).log10()),
-                    (place(bin + 0.92), f64::MIN),
-                )
-            },
-        )
+    let bar = |(&bin, &count): (&i64, &u64)| {
+        let [left, right] = [0.92, 0.08].map(|inset| threshold + (bin as f64 - inset) * width);
+        Shape::Box((left, (count as f64).log10()), (right, f64::MIN))
     };
     Chart::new(x.clone(), y)
-        .draw("bars", bars(false))
-        .draw("bars flagged", bars(true))
+        .draw("bars", counts.range(..1).map(bar))
+        .draw("bars flagged", counts.range(1..).map(bar))
         .upright(threshold, "threshold")
 }
