@@ -9,6 +9,7 @@ pub mod engine;
 pub mod forest;
 pub mod ingest;
 pub mod mqtt;
+mod notify;
 pub mod offline;
 mod plant;
 pub mod plot;

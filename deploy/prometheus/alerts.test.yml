@@ -3,36 +3,54 @@ rule_files: [alerts.yml]
 evaluation_interval: 1m
 
 tests:
-  - name: an alarm is passed on at once
+  - name: a call is passed on at once with its cause, and an alarm of low priority beside it is not
     interval: 1m
     input_series:
-      - { series: 'isowatch_alarm_active{asset="pump",kind="process"}', values: 0 0 1 }
-      - { series: 'isowatch_alarm_active{asset="pump",kind="drift"}', values: 0 0 0 }
-      - { series: 'isowatch_alarm_high{asset="pump"}', values: 0 0 1 }
-      - { series: 'isowatch_alarm_active{asset="fan",kind="process"}', values: 0 0 1 }
-      - { series: 'isowatch_alarm_high{asset="fan"}', values: 0 0 0 }
+      - { series: 'isowatch_alarm_cause{asset="pump",kind="process",priority="high",cause="flow"}', values: _ _ 1 }
+      - { series: 'isowatch_alarm_cause{asset="pump",kind="drift",priority="low",cause="heat"}', values: 1 1 1 }
+      - { series: 'isowatch_alarm_cause{asset="fan",kind="sensor",priority="high"}', values: _ _ 1 }
     alert_rule_test:
       - { alertname: IsowatchAlarm, eval_time: 1m, exp_alerts: [] }
       - alertname: IsowatchAlarm
         eval_time: 2m
         exp_alerts:
-          - exp_labels: { severity: warning, asset: pump, kind: process }
+          - exp_labels: { severity: warning, asset: pump, kind: process, priority: high, cause: flow }
             exp_annotations:
-              summary: pump has a process alarm. Its page says why.
+              summary: pump has a process alarm on flow. Its page says why.
+          - exp_labels: { severity: warning, asset: fan, kind: sensor, priority: high }
+            exp_annotations:
+              summary: fan has a sensor alarm. Its page says why.
 
-  - name: lasting score drift fires, a passing one does not
-    interval: 1m
+  - name: lasting score drift fires, a passing or a slight one does not
+    interval: 5m
     input_series:
-      - { series: 'isowatch_score_drift{asset="pump"}', values: 0.2x30 }
-      - { series: 'isowatch_score_drift{asset="fan"}', values: 0.2x10 0.01x20 }
+      - { series: 'isowatch_score_drift{asset="pump"}', values: 0.25x320 }
+      - { series: 'isowatch_score_drift{asset="fan"}', values: 0.25x100 0.01x220 }
+      - { series: 'isowatch_score_drift{asset="oven"}', values: 0.15x320 }
     alert_rule_test:
-      - { alertname: IsowatchScoreDrift, eval_time: 14m, exp_alerts: [] }
+      - { alertname: IsowatchScoreDrift, eval_time: 23h, exp_alerts: [] }
       - alertname: IsowatchScoreDrift
-        eval_time: 20m
+        eval_time: 25h
         exp_alerts:
-          - exp_labels: { severity: warning, asset: pump }
+          - exp_labels: { severity: info, asset: pump }
             exp_annotations:
               summary: The scores of pump no longer look like those of its training data.
+
+  - name: lasting wear fires, unless its asset is shelved
+    interval: 5m
+    input_series:
+      - { series: 'isowatch_wear{asset="pump"}', values: 3x900 }
+      - { series: 'isowatch_wear{asset="fan"}', values: 3x900 }
+      - { series: 'isowatch_alarm_active{asset="pump",kind="drift"}', values: 1x900 }
+      - { series: 'isowatch_alarm_active{asset="fan",kind="drift"}', values: 0x900 }
+    alert_rule_test:
+      - { alertname: IsowatchWear, eval_time: 71h, exp_alerts: [] }
+      - alertname: IsowatchWear
+        eval_time: 73h
+        exp_alerts:
+          - exp_labels: { severity: info, asset: pump }
+            exp_annotations:
+              summary: pump has been far from its healthy state for three days.
 
   - name: a stale model fires, unless its asset is silent
     interval: 1m
@@ -48,7 +66,7 @@ tests:
         exp_alerts:
           - exp_labels: { severity: warning, asset: pump }
             exp_annotations:
-              summary: pump has missed several retrainings.
+              summary: pump is overdue for retraining.
 
   - name: a silent asset fires, unless it is part of an outage
     interval: 1m
@@ -91,6 +109,51 @@ tests:
           - exp_labels: { severity: critical, job: isowatch, instance: a }
             exp_annotations:
               summary: isowatch does not answer, so nothing watches its assets.
+
+  - name: under another job's name it fires only for a target that was isowatch
+    interval: 1m
+    input_series:
+      - { series: 'up{job="pods",instance="a"}', values: 1x10 0x10 }
+      - { series: 'up{job="pods",instance="b"}', values: 1x20 }
+      - { series: 'up{job="pods",instance="other"}', values: 0x20 }
+      - { series: 'isowatch_build_info{job="pods",instance="a"}', values: 1x10 stale }
+      - { series: 'isowatch_build_info{job="pods",instance="b"}', values: 1x20 }
+    alert_rule_test:
+      - { alertname: IsowatchDown, eval_time: 10m, exp_alerts: [] }
+      - alertname: IsowatchDown
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: { severity: critical, job: pods, instance: a }
+            exp_annotations:
+              summary: isowatch does not answer, so nothing watches its assets.
+
+  - name: no isowatch at all
+    input_series: []
+    alert_rule_test:
+      - alertname: IsowatchDown
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations:
+              summary: isowatch does not answer, so nothing watches its assets.
+
+  - name: hearing nothing fires, unless the broker is lost
+    interval: 1m
+    input_series:
+      - { series: 'isowatch_messages_received_total{instance="a"}', values: 0x50 }
+      - { series: 'isowatch_messages_received_total{instance="b"}', values: 0x50 }
+      - { series: 'isowatch_messages_received_total{instance="c"}', values: 0x5 1x45 }
+      - { series: 'isowatch_broker_connected{instance="a"}', values: 1x50 }
+      - { series: 'isowatch_broker_connected{instance="b"}', values: 0x50 }
+      - { series: 'isowatch_broker_connected{instance="c"}', values: 1x50 }
+    alert_rule_test:
+      - { alertname: IsowatchHearsNothing, eval_time: 14m, exp_alerts: [] }
+      - alertname: IsowatchHearsNothing
+        eval_time: 50m
+        exp_alerts:
+          - exp_labels: { severity: critical, instance: a }
+            exp_annotations:
+              summary: a is connected but hears nothing. Check its topics and its rights at the broker.
 
   - name: a lost broker fires, a quick reconnection does not
     interval: 1m

@@ -4,7 +4,10 @@ global:
 
 rule_files: [alerts.yml]
 
-# The alert rules and the dashboards expect this job name.
+# To pass the alerts on, name your Alertmanager.
+#alerting: { alertmanagers: [{ static_configs: [{ targets: ["alertmanager:9093"] }] }] }
+
+# The dashboards expect this job name.
 scrape_configs:
   - job_name: isowatch
     static_configs:

@@ -14,6 +14,7 @@ mod generate;
 mod history;
 mod labels;
 mod logging;
+mod notify;
 mod output;
 mod period;
 mod play;
@@ -63,6 +64,7 @@ enum Command {
     Score(score::Args),
     #[command(name = "command")]
     Operate(command::Args),
+    Notify(notify::Args),
     History(history::Args),
     Labels(labels::Args),
     Export(export::Args),
@@ -86,6 +88,7 @@ impl Command {
             Self::Generate(args) => generate::run(args),
             Self::Simulate(args) => simulate::run(args, global),
             Self::Operate(args) => command::run(args, global),
+            Self::Notify(args) => notify::run(args, global),
             Self::History(args) => history::run(args, global),
             Self::Labels(args) => labels::run(args, global),
             Self::Export(args) => export::run(args, global),

@@ -5,6 +5,7 @@ mod broker;
 mod broker_url;
 mod http;
 mod memory;
+mod notify;
 mod overrides;
 mod secret;
 mod service;
@@ -24,7 +25,9 @@ pub use archive::Archive;
 pub use broker::{Broker, EmbeddedBroker, Protocol};
 pub use broker_url::{BrokerUrl, BrokerUrlError};
 pub use http::Http;
+pub use notify::{Notify, Route, RouteKind};
 use overrides::Override;
+pub(crate) use secret::hide_addresses;
 pub use secret::{Secret, SecretError};
 pub use service::{Limits, Metrics, Output, State};
 pub use sources::Flags;
@@ -43,6 +46,8 @@ pub struct Settings {
     pub output: Output,
     /// The page, the API and the metrics' endpoint.
     pub http: Http,
+    /// Who is told of calls.
+    pub notify: Notify,
     /// What is kept across restarts.
     pub state: State,
     /// What is kept of the readings.
@@ -94,7 +99,7 @@ impl Settings {
         overrides::inherit(&mut tables, &flags)?;
         let settings: Self = config::Value::from(tables).try_deserialize().map_err(|error| {
             // The crate leaves out the dot after an index, as in `override[0]detection`.
-            let error = error.to_string().replace("]detection", "].detection");
+            let error = hide_addresses(&error.to_string()).replace("]detection", "].detection");
             let error = error.replace("a sequence", r#"a list such as ["a", "b"]"#);
             let origin = later.blame(&error).map(|origin| format!(" in {origin}"));
             Error::Invalid(error + &origin.unwrap_or_default())
@@ -108,6 +113,7 @@ impl Settings {
         instance.map_err(|invalid| Error::Invalid(invalid.to_string()))?;
         within("broker", self.broker.validate())?;
         within("output", self.output.validate())?;
+        self.notify.validate()?;
         within("state", self.state.validate())?;
         within("archive", self.archive.validate())?;
         within("limits", self.limits.validate())?;
@@ -126,10 +132,15 @@ impl Settings {
             .with_memory(self.limits.memory())
     }
 
+    /// The plant's time zone, unless an override gives an asset another.
+    pub fn time_zone(&self) -> TimeZone {
+        let of_ingest = || parse_zone(self.ingest.time_zone.as_deref()?).ok();
+        self.detection.time_zone.clone().or_else(of_ingest).unwrap_or_else(TimeZone::system)
+    }
+
     /// Gives an asset's detection settings from its name, as [`Engine::new`] asks.
     pub fn detection_by_asset(&self) -> impl Fn(&str) -> Arc<Detection> + Send + Sync + use<> {
-        let named = self.ingest.time_zone.as_deref().and_then(|name| parse_zone(name).ok());
-        let zone = named.unwrap_or_else(TimeZone::system);
+        let zone = self.time_zone();
         let local = |detection: &Detection| {
             let time_zone = detection.time_zone.clone().or_else(|| Some(zone.clone()));
             Arc::new(Detection { time_zone, ..detection.clone() })

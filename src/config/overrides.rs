@@ -20,14 +20,20 @@ pub struct Override {
 
 impl Override {
     pub fn matches(&self, asset: &str) -> bool {
-        self.assets.iter().any(|pattern| pattern.0.matches(asset))
+        self.assets.iter().any(|pattern| pattern.matches(asset))
     }
 }
 
 /// Asset names, with `*` for any text and `?` for one character.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(try_from = "String")]
-struct Pattern(WildMatch);
+pub struct Pattern(WildMatch);
+
+impl Pattern {
+    pub fn matches(&self, asset: &str) -> bool {
+        self.0.matches(asset)
+    }
+}
 
 impl TryFrom<String> for Pattern {
     type Error = &'static str;

@@ -50,6 +50,16 @@ impl Secret {
     }
 }
 
+/// `text` without any web address that it quotes. A webhook's is a secret, also under a wrong key.
+pub fn hide_addresses(text: &str) -> String {
+    let is_address = |word: &str| {
+        let rests = ["http://", "https://"].map(|scheme| word.split_once(scheme));
+        rests.into_iter().flatten().any(|(_, rest)| rest.contains(char::is_alphanumeric))
+    };
+    let words = text.split(' ').map(|word| if is_address(word) { "<address>" } else { word });
+    words.collect::<Vec<_>>().join(" ")
+}
+
 impl fmt::Debug for Secret {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("<secret>")

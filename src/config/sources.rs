@@ -98,7 +98,7 @@ fn is_service_link(key: &str, text: &str) -> bool {
 /// always text.
 fn from_text(origin: &str, key: String, text: &str) -> (String, Value) {
     let origin = origin.to_owned();
-    let secret = ["broker.password", "http.token"].contains(&&*key);
+    let secret = key.ends_with(".password") || key.ends_with(".token");
     let list = (text.starts_with('[') && !secret).then(|| {
         FileFormat::Toml.parse(Some(&origin), &format!("list = {text}")).ok()?.remove("list")
     });

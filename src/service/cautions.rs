@@ -31,9 +31,11 @@ pub enum About {
     Memory,
     /// The archive cannot be written.
     Archive,
+    /// A route's messages do not get through.
+    Notifications,
 }
 
-const LABELS: [&str; 8] = [
+const LABELS: [&str; 9] = [
     "broker_qos",
     "broker_expiry",
     "broker_retain",
@@ -42,6 +44,7 @@ const LABELS: [&str; 8] = [
     "damage",
     "memory",
     "archive",
+    "notifications",
 ];
 
 impl About {

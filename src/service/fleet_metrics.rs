@@ -106,6 +106,18 @@ pub fn write(text: &mut String, mut assets: Vec<Summary>, in_outage: usize, most
         let labels = [("asset", &*summary.alarms.asset), ("kind", kind.as_str())];
         gauges.series(&labels, is_active(summary, kind).into());
     }
+    gauges.family("alarm_cause", "1 for each alarm that is active and not shelved.");
+    for state in assets.iter().map(|summary| &summary.alarms).filter(|state| state.active) {
+        for alarm in &state.alarms {
+            let labels = [
+                ("asset", &*state.asset),
+                ("kind", alarm.kind.as_str()),
+                ("priority", alarm.priority.as_str()),
+                ("cause", alarm.cause.as_deref().unwrap_or_default()),
+            ];
+            gauges.series(&labels, 1.0);
+        }
+    }
     gauges.family("tag_share", "A tag's share of an alarm's evidence.");
     for Summary { alarms: state, .. } in &assets {
         // Oldest first, so that the newest alarm has the last word on a tag.

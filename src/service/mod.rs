@@ -16,6 +16,7 @@ mod fleet_metrics;
 mod handle;
 pub mod http;
 mod notice;
+mod notifier;
 mod operate;
 mod outage;
 mod outbox;
@@ -86,6 +87,9 @@ pub enum Error {
     /// The ingest settings cannot be used.
     #[error(transparent)]
     Ingest(#[from] ingest::InvalidSettings),
+    /// A route for notifications cannot be used.
+    #[error("{0}")]
+    Notify(String),
     /// The state folder cannot be used.
     #[error(transparent)]
     State(#[from] state::Error),

@@ -31,6 +31,7 @@ impl Scorer {
         let Self { keeper, board, outputs, .. } = self;
         keeper.handle_rest(&asset);
         self.ledger.handle_rest(&asset, keeper);
+        self.notifier.handle_gone(&asset, keeper);
         board.withdraw(&asset, keeper, outputs);
         let detail = format!("out of memory until it sends again, since {why}");
         board.record(Record::new(rest.since, Some(asset.clone()), Happening::Rest, detail), keeper);

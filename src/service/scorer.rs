@@ -5,6 +5,7 @@ use super::board::Board;
 use super::cautions::About;
 use super::commands::Recent;
 use super::notice::Inbox;
+use super::notifier::Notifier;
 use super::outputs::Outputs;
 use super::problems::Problems;
 use super::storage::{Archivist, Keeper, Ledger, Resting, Writer};
@@ -26,6 +27,7 @@ pub struct Scorer {
     pub ledger: Ledger,
     pub resting: Resting,
     pub board: Board,
+    pub notifier: Notifier,
     pub outputs: Outputs,
     pub recent: Recent,
     pub problems: Problems,
@@ -49,6 +51,7 @@ impl Scorer {
                 format!("what can be read is salvaged, and the file is kept as {}", kept.display());
             telemetry.damaged(&"the store's file", &outcome);
         }
+        let routes = crate::notify::open(settings).map_err(|e| Error::Notify(e.to_string()))?;
         let mut engine = settings.engine();
         let left_out = store.restore(&mut engine)?;
         let instance = Name::from(settings.instance.as_deref().unwrap_or(store.instance()));
@@ -67,6 +70,8 @@ impl Scorer {
                 || left_out.binary_search_by_key(&asset, |(name, _)| name).is_ok()
         };
         let ledger = Ledger::restore(&engine, is_resting, &mut keeper, now())?;
+        let notifier =
+            Notifier::restore(routes, instance.clone(), &engine, &mut keeper, telemetry)?;
         let archivist = settings
             .archive
             .enabled
@@ -80,6 +85,7 @@ impl Scorer {
             ledger,
             resting,
             board,
+            notifier,
             outputs: Outputs::new(settings.output.clone(), instance, origin, telemetry.clone()),
             recent,
             problems: Problems::new(telemetry.clone()),
@@ -154,6 +160,7 @@ impl Scorer {
             self.trainer.submit(job);
         }
         while let Some(event) = engine.poll_event() {
+            self.notifier.handle_event(&event, keeper);
             match event {
                 Event::AnomalyFlagged(anomaly) => {
                     let (reading, assured) = reading.expect("only a reading is flagged");

@@ -95,7 +95,7 @@ impl Deref for Telemetry {
 }
 
 /// Adds a metric to `registry`.
-fn register<M: Collector + Clone + 'static>(
+pub fn register<M: Collector + Clone + 'static>(
     registry: &Registry,
     metric: prometheus::Result<M>,
 ) -> M {
@@ -105,7 +105,7 @@ fn register<M: Collector + Clone + 'static>(
 }
 
 /// A metric's name, in the service's namespace, and its help.
-fn opts(name: &str, help: &str) -> Opts {
+pub fn opts(name: &str, help: &str) -> Opts {
     Opts::new(name, help).namespace("isowatch")
 }
 

@@ -36,6 +36,8 @@ pub enum Table {
     Resting = 8,
     /// The newest values that were found damaged, as they were found.
     SetAside = 9,
+    /// By route: what it has been told, and what waits for it.
+    Notifications = 12,
 }
 
 /// The most entries that some tables keep, dropping the lowest keys. Other limits bound the rest.
@@ -48,7 +50,8 @@ const CAPACITIES: [(Table, i64); 4] = [
 
 /// The tables whose entries mean something by being there, and are soon deleted. A copy that is
 /// found loose in a damaged file is most likely outdated.
-pub(super) const FLEETING: [Table; 3] = [Table::Forgotten, Table::Commands, Table::Resting];
+pub(super) const FLEETING: [Table; 4] =
+    [Table::Forgotten, Table::Commands, Table::Resting, Table::Notifications];
 
 /// A value to store or to delete.
 #[derive(Debug)]

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::support::{
-    Demo, Plant, Process, Service, eventually, failure_of, free_port, http_get, isowatch,
+    Demo, Plant, Process, Service, Webhook, eventually, failure_of, free_port, http_get, isowatch,
     repository, stdout_of, until,
 };
 
@@ -35,12 +35,17 @@ struct Prometheus {
 
 impl Prometheus {
     fn scraping(target: u16) -> Self {
+        Self::with(target, &[])
+    }
+
+    /// With more `changes` to its configuration.
+    fn with(target: u16, changes: &[(&str, &str)]) -> Self {
         let (port, folder) = (free_port(), TempDir::new().unwrap());
         adapt("prometheus/alerts.yml", &folder, &[]);
         adapt(
             "prometheus/prometheus.yml",
             &folder,
-            &[("isowatch:8383", &format!("127.0.0.1:{target}"))],
+            &[&[("isowatch:8383", &*format!("127.0.0.1:{target}"))], changes].concat(),
         );
         let mut command = Command::new("prometheus");
         command.args(["--config.file=prometheus.yml", "--storage.tsdb.path=data"]);
@@ -101,6 +106,37 @@ fn every_panel_and_rule_has_data_from_the_demo() {
     words
         .filter(|word| word.starts_with("isowatch_"))
         .for_each(|metric| prometheus.await_result(metric));
+}
+
+#[test]
+#[ignore = "needs Prometheus and Alertmanager"]
+fn a_call_reaches_alertmanagers_receiver_with_its_cause_under_any_job_name() {
+    let (hook, folder) = (Webhook::start(), TempDir::new().unwrap());
+    let config = json!({
+        "route": { "receiver": "hook", "group_wait": "0s" },
+        "receivers": [{ "name": "hook", "webhook_configs": [{ "url": hook.url }] }],
+    });
+    fs::write(folder.path().join("alertmanager.yml"), config.to_string()).unwrap();
+    let address = format!("127.0.0.1:{}", free_port());
+    let mut command = Command::new("prometheus-alertmanager");
+    command.args(["--config.file=alertmanager.yml", "--storage.path=data"]).current_dir(&folder);
+    command.args(["--cluster.listen-address=", "--web.listen-address", &address]);
+    let _alertmanager = Process::spawn(&mut command);
+
+    let (service, port) = Service::embedded(&["--set", r#"detection.tag=[{name="heat",max=90}]"#]);
+    let plant = Plant::connect(port);
+    plant.publish("plant/oven", r#"{"heat": 99, "flow": 3}"#, false);
+    let changes = [
+        ("#alerting", "alerting"),
+        ("alertmanager:9093", &address),
+        ("job_name: isowatch", "job_name: kubernetes-pods"),
+        ("evaluation_interval: 15s", "evaluation_interval: 1s"),
+    ];
+    let prometheus = Prometheus::with(service.http, &changes);
+    let alert = hook.await_post(0).json()["alerts"][0].take();
+    let summary = "plant/oven has a process alarm on heat. Its page says why.";
+    assert_eq!([&alert["labels"]["cause"], &alert["annotations"]["summary"]], ["heat", summary]);
+    prometheus.await_result(r#"absent(ALERTS{alertname="IsowatchDown"})"#);
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod deploy;
 mod engine;
 mod evaluate;
 mod ingest;
+mod notify;
 #[cfg(unix)]
 mod outputs;
 mod page;

@@ -231,6 +231,15 @@ impl Driver {
             scorer.follow_up(None);
             scorer.board.handle_tick(&scorer.engine, time, &mut scorer.keeper, &mut scorer.outputs);
         }
+        let (outage, lost) =
+            (scorer.board.notice.outage(), self.link.watch().borrow().clone().err());
+        scorer.notifier.handle_tick(
+            &scorer.engine,
+            outage,
+            lost.as_deref(),
+            &mut scorer.keeper,
+            time,
+        );
         let outbox = &scorer.outputs.outbox;
         let stuck = connected && outbox.pending() > 0 && outbox.settled() == self.stuck.0;
         self.stuck = (outbox.settled(), if stuck { self.stuck.1 + 1 } else { 0 });
@@ -296,6 +305,7 @@ impl Driver {
         self.pipeline.save_ingest();
         let scorer = &mut self.pipeline.scorer;
         let archiving = scorer.archivist.take().map(Archivist::close);
+        scorer.notifier.finish(&mut scorer.keeper).await;
         scorer.ledger.save_worst(&mut scorer.keeper);
         scorer.keeper.save_all_soon(&scorer.engine);
         while !self.pipeline.scorer.keeper.is_done() {

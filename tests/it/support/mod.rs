@@ -8,6 +8,7 @@ mod net;
 pub mod plant;
 mod process;
 mod service;
+mod webhook;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -20,6 +21,7 @@ pub use net::{eventually, free_port, http, http_get, until};
 pub use plant::Plant;
 pub use process::Process;
 pub use service::Service;
+pub use webhook::Webhook;
 
 /// The binary under test, untouched by the developer's own `ISOWATCH_*` variables.
 pub fn isowatch() -> Command {
