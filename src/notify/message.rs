@@ -6,6 +6,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::news::{Event, Facts, News, Subject};
+use super::rules::CAPACITY;
 use crate::engine::Time;
 
 /// The bytes of an asset's name in a title.
@@ -164,7 +165,9 @@ fn storm_title(batch: &[News]) -> String {
         format!("{} {word}", alike.len())
     };
     let parts: Vec<_> = batch.chunk_by(|a, b| a.event == b.event).map(part).collect();
-    format!("Alarms: {}", parts.join(", "))
+    // A queue that is full may have dropped news.
+    let more = if batch.len() >= CAPACITY { ", and perhaps more" } else { "" };
+    format!("Alarms: {}{more}", parts.join(", "))
 }
 
 /// As many of the lines as there is room for, and then the number of the others.

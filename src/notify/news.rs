@@ -62,7 +62,7 @@ impl Event {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Facts {
     pub alarm: Option<AlarmFacts>,
-    /// When it began. For an alarm, that is the asset's own time.
+    /// When it began and ended. For an alarm, those are the asset's own times.
     pub since: Time,
     pub ended: Option<Time>,
     /// What is wrong, and then any remarks.

@@ -46,6 +46,8 @@ pub struct Call {
     pub facts: Facts,
     /// When it was last told; `None` for trouble that has yet to last.
     pub told: Option<Time>,
+    /// Since when it has been away, by our clock.
+    away_since: Option<Time>,
     /// The departures that it must outdo to be worse.
     departures: Vec<Departure>,
     is_high: bool,
@@ -62,6 +64,7 @@ impl Call {
         Self {
             facts,
             told: None,
+            away_since: None,
             departures: Vec::new(),
             is_high: true,
             is_worse: false,
@@ -77,7 +80,7 @@ impl Call {
     /// Whether `alarm` is this fault coming back before it was told as cleared.
     pub fn returns_as(&self, alarm: &Alarm) -> bool {
         let has_cause = self.facts.alarm.as_ref().is_some_and(|last| last.cause == alarm.cause);
-        has_cause && self.facts.ended.is_some()
+        has_cause && self.away_since.is_some()
     }
 
     /// Takes the present state of its alarm.
@@ -89,7 +92,13 @@ impl Call {
         }
         self.is_high = is_high;
         self.is_unanswered = is_high && !alarm.acknowledged;
-        self.facts = Facts { since: self.facts.since, ..Facts::of(alarm) };
+        self.stand(Facts::of(alarm));
+    }
+
+    /// Takes the present facts of one that stands, or is back. Its beginning stays.
+    pub fn stand(&mut self, facts: Facts) {
+        self.facts = Facts { since: self.facts.since, ..facts };
+        self.away_since = None;
     }
 
     /// Takes the number of assets in its outage.
@@ -117,8 +126,10 @@ impl Call {
         self.is_worse |= is_worse;
     }
 
-    pub fn end(&mut self, now: Time) {
-        self.facts.ended.get_or_insert(now);
+    /// Notes that it is away. `time` is by the clock of its beginning, which may be a device's.
+    pub fn end(&mut self, time: Time, now: Time) {
+        self.facts.ended.get_or_insert(time);
+        self.away_since.get_or_insert(now);
         self.is_unanswered = false;
     }
 
@@ -128,8 +139,8 @@ impl Call {
             let has_lasted = has_passed(TROUBLE_LASTS.min(rules.settle), self.facts.since, now);
             return has_lasted.then_some(Event::Called);
         };
-        if let Some(ended) = self.facts.ended {
-            return has_passed(rules.settle, ended, now).then_some(Event::Cleared);
+        if let Some(away_since) = self.away_since {
+            return has_passed(rules.settle, away_since, now).then_some(Event::Cleared);
         }
         if self.is_worse && has_passed(rules.settle, told, now) {
             return Some(Event::Worse);

@@ -6,6 +6,7 @@ mod queue;
 mod rows;
 #[cfg(test)]
 mod tests;
+mod troubles;
 
 use std::time::Duration;
 
@@ -14,16 +15,13 @@ use jiff::tz::TimeZone;
 
 use self::call::Call;
 use self::digest::Digest;
+pub use self::queue::CAPACITY;
 use self::queue::Queue;
 use self::rows::{Row, Rows};
 use super::Retry;
-use super::message::count;
 use super::news::{Event, Facts, News, Subject};
 use crate::config::Route;
 use crate::engine::{AlarmState, KnownPattern, Name, Priority, Time, Transition, Turn};
-
-/// The assets that the news of an outage names.
-const NAMED_IN_OUTAGE: usize = 5;
 
 /// The settings that bear on one route.
 pub struct Rules {
@@ -133,7 +131,7 @@ impl Dispatcher {
         for (_, call) in &mut calls {
             match state.alarms.iter().find(|alarm| Some(alarm.id) == call.alarm_id()) {
                 Some(alarm) => call.follow(alarm),
-                None => call.end(now),
+                None => call.end(state.time, now),
             }
             call.others_stand = !state.alarms.is_empty();
         }
@@ -177,37 +175,6 @@ impl Dispatcher {
             self.queue.waiting.remove(&subject);
         }
         self.digest.passed.remove(asset);
-    }
-
-    /// Takes the assets that are silent together and not shelved.
-    pub fn handle_outage(&mut self, assets: &[Name], now: Time) {
-        let covered = assets.iter().map(|asset| &**asset);
-        let silent: Vec<&str> = covered.filter(|asset| self.rules.route.covers(asset)).collect();
-        if silent.is_empty() || !self.rules.wants(&Subject::Outage) {
-            return self.end(Subject::Outage, now);
-        }
-        let named = silent[..silent.len().min(NAMED_IN_OUTAGE)].join(", ");
-        let more = if silent.len() > NAMED_IN_OUTAGE { " and others" } else { "" };
-        let detail = format!("No readings from {}: {named}{more}", count(silent.len(), "machine"));
-        let mut call = self.renew(&Subject::Outage, detail, now);
-        call.follow_outage(silent.len());
-        if call.told.is_none() {
-            // The engine has waited already.
-            self.tell(Subject::Outage, call, Event::Called, now);
-        } else {
-            self.calls.insert(Subject::Outage, call);
-        }
-    }
-
-    /// Takes what is wrong with the broker or the store, or that nothing is.
-    pub fn handle_trouble(&mut self, subject: Subject, trouble: Option<&str>, now: Time) {
-        match trouble {
-            Some(detail) if self.rules.wants(&subject) => {
-                let call = self.renew(&subject, detail.to_owned(), now);
-                self.calls.insert(subject, call);
-            }
-            _ => self.end(subject, now),
-        }
     }
 
     /// Queues what has come due. `states` gives every asset's alarms, and is read once a day.
@@ -254,24 +221,6 @@ impl Dispatcher {
     fn calls_of(&self, asset: &Name) -> Vec<(Subject, Call)> {
         let calls = self.calls.range(faults_of(asset));
         calls.map(|(subject, call)| (subject.clone(), call.clone())).collect()
-    }
-
-    /// The call on a subject that is not an alarm, as one that stands.
-    fn renew(&self, subject: &Subject, detail: String, now: Time) -> Call {
-        let call = self.calls.get(subject).cloned();
-        let mut call = call.unwrap_or_else(|| Call::new(Facts::new(now, Vec::new())));
-        call.facts = Facts::new(call.facts.since, vec![detail]);
-        call
-    }
-
-    fn end(&mut self, subject: Subject, now: Time) {
-        let Some(mut call) = self.calls.get(&subject).cloned() else { return };
-        if call.told.is_some() {
-            call.end(now);
-            self.calls.insert(subject, call);
-        } else {
-            self.calls.remove(&subject);
-        }
     }
 
     fn tell(&mut self, subject: Subject, mut call: Call, event: Event, now: Time) {

@@ -109,10 +109,10 @@ fn a_full_queue_drops_the_least_pressing_news() {
     rig.run(100);
     rig.set("pump", &[]);
     rig.run(400);
-    (0..=queue::CAPACITY).for_each(|n| rig.set(&format!("fan{n}"), &[call(1, "flow", 7.0)]));
+    (0..=CAPACITY).for_each(|n| rig.set(&format!("fan{n}"), &[call(1, "flow", 7.0)]));
     rig.route.handle_outage(&["oven".into()], at(400));
     assert_eq!(rig.route.take_dropped(), 3);
-    assert_eq!(rig.run(410), ["410 Alarms: 1000 new"]);
+    assert_eq!(rig.run(410), ["410 Alarms: 1000 new, and perhaps more"]);
     assert!(rig.lines()[0].starts_with("Alarm: machines fell silent together."));
 }
 

@@ -55,6 +55,17 @@ fn a_fault_that_flickers_is_one_fault() {
 }
 
 #[test]
+fn a_devices_clock_dates_a_fault_but_does_not_time_its_messages() {
+    let mut rig = Rig::new("");
+    rig.lag = HOUR;
+    rig.set("pump", &[Alarm { since: at(-HOUR), ..call(1, "flow", 7.0) }]);
+    assert_eq!(rig.run(600), ["10 Alarm: pump"]);
+    rig.set("pump", &[]);
+    assert_eq!(rig.run(1_000), ["910 Cleared: pump"]);
+    assert_eq!(rig.lines()[1], "From 2026-03-02 11:00 +01 to 2026-03-02 11:10 +01");
+}
+
+#[test]
 fn a_clearing_that_is_no_recovery_says_so() {
     let mut rig = Rig::new("");
     rig.set("pump", &[call(1, "flow", 7.0), low(2, "heat")]);

@@ -15,6 +15,8 @@ struct Rig {
     settings: String,
     route: Dispatcher,
     second: i64,
+    /// The seconds by which the assets' clocks are behind.
+    lag: i64,
     states: BTreeMap<Name, AlarmState>,
     store: BTreeMap<String, Vec<u8>>,
     /// What the endpoint answers, and the latest that it was sent.
@@ -73,6 +75,7 @@ impl Rig {
             settings: settings.to_owned(),
             route: Dispatcher::new(rules(settings)),
             second: 0,
+            lag: 0,
             states: BTreeMap::new(),
             store: BTreeMap::new(),
             answer: Retry::Never,
@@ -96,6 +99,7 @@ impl Rig {
         });
         let mut cleared = state.alarms.clone();
         change(state);
+        state.time = at(self.second - self.lag);
         cleared.retain(|before| state.alarms.iter().all(|alarm| alarm.id != before.id));
         let transitions =
             cleared.into_iter().map(|alarm| Transition { turn: Turn::Cleared, alarm });
