@@ -18,3 +18,5 @@ pub use intake::{Ingest, Rebirth, RestoreError};
 pub use message::{Message, Outcome, PassedOver, Presence, Rejection, Sample};
 pub(crate) use settings::parse_zone;
 pub use settings::{InvalidSettings, Mapping, Settings};
+#[cfg(fuzzing)]
+pub use text::oracles;

@@ -10,6 +10,8 @@ mod client;
 mod connection;
 mod error;
 mod example;
+#[cfg(any(test, fuzzing))]
+pub mod oracle;
 pub mod topic;
 mod transport;
 mod wire;

@@ -3,8 +3,10 @@
 
 pub mod json;
 pub mod number;
-#[cfg(test)]
-mod oracles;
+#[cfg(any(test, fuzzing))]
+pub mod oracles;
 pub mod quality;
+#[cfg(test)]
+mod seeded;
 pub mod stamp;
 pub mod words;

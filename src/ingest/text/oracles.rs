@@ -1,32 +1,39 @@
-//! The parsers of JSON and of timestamps, held to serde_json and jiff on seeded input.
+//! Holds the parsers of JSON and of timestamps to serde_json and jiff, for tests and fuzzing.
 
 use jiff::Timestamp;
-use jiff::tz::{Offset, TimeZone};
-use rand::prelude::*;
+use jiff::tz::TimeZone;
 use serde_json::Value;
 
 use super::json::{Document, Json, Kind};
-use super::stamp::{DateOrder, Stamp};
+use super::stamp::{DateOrder, Stamp, time_of_day};
 use crate::engine::Time;
+use crate::ingest::Rejection;
 
-const LETTERS: &[char] =
-    &['a', 'Z', '0', ' ', '"', '\'', '\\', '/', '\n', '\0', '{', ',', ':', 'é', '温', '😀'];
-
-fn any_text(rng: &mut StdRng) -> String {
-    (0..rng.random_range(0..6)).map(|_| *LETTERS.choose(rng).unwrap()).collect()
+/// Panics if serde_json reads `text` and our parser reads it otherwise. Returns whether it compared.
+pub fn compare_json(text: &str) -> bool {
+    let ours = Document::default().parse(text).map(to_value);
+    match serde_json::from_str(text) {
+        Ok(theirs) if ours != Err(Rejection::TooDeep) => {
+            assert_eq!(ours, Ok(with_floats(theirs)), "{text}");
+            true
+        }
+        _ => false,
+    }
 }
 
-fn any_value(rng: &mut StdRng, depth: usize) -> Value {
-    let items = 0..rng.random_range(0..5);
-    match rng.random_range(0..if depth == 0 { 6 } else { 9 }) {
-        0 => Value::Null,
-        1 => rng.random::<bool>().into(),
-        2 => (rng.random::<i64>() >> rng.random_range(0..64)).into(),
-        3 => f64::from_bits(rng.random()).into(),
-        4 => (f64::from(rng.random::<i32>()) / 1e3).into(),
-        5 => any_text(rng).into(),
-        6 => items.map(|_| any_value(rng, depth - 1)).collect(),
-        _ => items.map(|_| (any_text(rng), any_value(rng, depth - 1))).collect(),
+/// Reads `text` in every way, and panics if jiff takes it for another instant.
+pub fn compare_timestamp(text: &str) {
+    let zone = TimeZone::posix("CET-1CEST,M3.5.0,M10.5.0/3").expect("a valid rule");
+    for order in [DateOrder::Dmy, DateOrder::Mdy, DateOrder::Ymd] {
+        let time = Stamp::parse(text, Some(order)).map(|stamp| stamp.in_zone(&zone, None));
+        assert!(time.is_none_or(|time| !time.to_string().is_empty()));
+    }
+    time_of_day(text);
+    let ours = Stamp::parse(text, None).and_then(Stamp::instant);
+    if let (Some(ours), Ok(theirs)) = (ours, text.parse::<Timestamp>()) {
+        // jiff holds a leap second at :59, and rounds toward 1970 where we round down.
+        let allowed = if text.contains("60") { 1.000_001 } else { 0.000_001 };
+        assert!(ours.seconds_since(Time::from(theirs)).abs() <= allowed, "{text}: {ours}");
     }
 }
 
@@ -50,111 +57,5 @@ fn to_value(json: Json<'_>) -> Value {
         Kind::Text => json.text().into(),
         Kind::Array => json.children().map(to_value).collect(),
         Kind::Object => json.children().map(|member| (member.key(), to_value(member))).collect(),
-    }
-}
-
-/// Writes what is not ASCII as `\u` escapes, as Python does.
-fn escaped(text: &str) -> String {
-    let unit = |unit: u16| match u8::try_from(unit) {
-        Ok(byte @ ..0x80) => char::from(byte).to_string(),
-        _ => format!("\\u{unit:04x}"),
-    };
-    text.encode_utf16().map(unit).collect()
-}
-
-#[test]
-fn whatever_serde_json_reads_is_read_the_same() {
-    let (mut rng, mut document, mut compared) = (StdRng::seed_from_u64(1), Document::default(), 0);
-    for round in 0..6000 {
-        let value = any_value(&mut rng, 4);
-        let mut text = match round % 3 {
-            0 => value.to_string(),
-            1 => format!("{value:#}"),
-            _ => escaped(&value.to_string()),
-        };
-        if rng.random() {
-            let at = text.floor_char_boundary(rng.random_range(0..=text.len()));
-            text.insert_str(
-                at,
-                ["0", "e1", "-", ".5", " ", "\\", "\"", ",", "[]"].choose(&mut rng).unwrap(),
-            );
-        }
-        let ours = document.parse(&text).map(to_value);
-        if let Ok(theirs) = serde_json::from_str(&text) {
-            assert_eq!(ours, Ok(with_floats(theirs)), "{text}");
-            compared += 1;
-        }
-    }
-    assert!(compared > 3500, "{compared}");
-}
-
-#[test]
-fn a_document_that_is_cut_short_is_never_read() {
-    let (mut rng, mut document) = (StdRng::seed_from_u64(2), Document::default());
-    for _ in 0..300 {
-        let text = Value::Array(vec![any_value(&mut rng, 3)]).to_string();
-        for (end, _) in text.char_indices() {
-            assert!(document.parse(&text[..end]).is_err(), "{}", &text[..end]);
-        }
-    }
-}
-
-#[test]
-fn whatever_jiff_writes_is_read_as_its_instant() {
-    use DateOrder::{Dmy, Mdy};
-    let formats = [
-        ("%Y-%m-%dT%H:%M:%S%.f%:z", None),
-        ("%Y-%m-%d %H:%M:%S%.9f %z", None),
-        ("%Y%m%dT%H%M%S%.f%z", None),
-        ("%a, %d %b %Y %H:%M:%S%.f %z", None),
-        ("%A, %B %-d, %Y %-I:%M:%S%.f %p %z", None),
-        ("%d.%m.%Y %H:%M:%S%.f %:z", Some(Dmy)),
-        ("%-m/%-d/%Y %-I:%M:%S%.f %p %:z", Some(Mdy)),
-    ];
-    let mut rng = StdRng::seed_from_u64(3);
-    for _ in 0..2000 {
-        let micros: i64 = rng.random_range(0..4_000_000_000_000_000);
-        let micros = micros - micros % [1, 1000, 1_000_000].choose(&mut rng).unwrap();
-        let offset = Offset::from_seconds(900 * rng.random_range(-48..=56)).unwrap();
-        let zoned =
-            Timestamp::from_microsecond(micros).unwrap().to_zoned_datetime(TimeZone::fixed(offset));
-        for (format, order) in formats {
-            let text = zoned.strftime(format).to_string();
-            let read = Stamp::parse(&text, order).and_then(Stamp::instant);
-            assert_eq!(read, Some(Time::from_micros(micros)), "{text}");
-        }
-    }
-}
-
-#[test]
-fn a_timestamp_with_any_digits_is_read_or_refused_as_jiff_does() {
-    let mut rng = StdRng::seed_from_u64(4);
-    for _ in 0..20_000 {
-        let [year, month, day, hour, minute, second, hours, minutes] =
-            [1970..2200, 0..14, 0..33, 0..26, 0..62, 0..62, 0..30, 0..62]
-                .map(|range| rng.random_range(range));
-        // ISO 8601 has 24:00 and leap seconds, which jiff refuses and holds at :59.
-        if hour == 24 || second == 60 {
-            continue;
-        }
-        let sign = ['+', '-'].choose(&mut rng).unwrap();
-        let text = format!(
-            "{year}-{month:02}-{day:02}T{hour:02}:{minute:02}:{second:02}{sign}{hours:02}:{minutes:02}"
-        );
-        let theirs = text.parse::<Timestamp>().ok().map(Time::from);
-        assert_eq!(Stamp::parse(&text, None).and_then(Stamp::instant), theirs, "{text}");
-    }
-}
-
-#[test]
-fn a_time_with_no_offset_lies_where_jiff_puts_it_in_a_zone() {
-    let zone = TimeZone::posix("CET-1CEST,M3.5.0,M10.5.0/3").unwrap();
-    let (mut time, mut previous) = ("2024-01-01T00:00Z".parse::<Timestamp>().unwrap(), None);
-    let mut rng = StdRng::seed_from_u64(5);
-    for _ in 0..30_000 {
-        time += jiff::SignedDuration::from_secs(rng.random_range(1..2400));
-        let text = zone.to_datetime(time).to_string();
-        previous = Stamp::parse(&text, None).map(|stamp| stamp.in_zone(&zone, previous));
-        assert_eq!(previous, Some(time.into()), "{text}");
     }
 }
