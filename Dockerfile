@@ -1,4 +1,4 @@
-FROM rust:1.95.0-slim-bookworm AS build
+FROM rust:1.95.0-slim-trixie AS build
 WORKDIR /source
 COPY . .
 RUN --mount=type=cache,target=/usr/local/cargo/registry \
@@ -10,7 +10,7 @@ RUN --mount=type=cache,target=/usr/local/cargo/registry \
 FROM busybox:1.37.0-musl AS busybox
 
 # A C library, root certificates and time zones; no shell and no package manager.
-FROM gcr.io/distroless/cc-debian12:nonroot
+FROM gcr.io/distroless/cc-debian13:nonroot
 COPY --from=build /out/isowatch /usr/local/bin/isowatch
 COPY --from=build --chown=65532:65532 /out/state /var/lib/isowatch
 # For the health check: under this name, busybox is a small HTTP client.

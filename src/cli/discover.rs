@@ -5,14 +5,14 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use humantime_serde::re::humantime::{format_duration, parse_duration};
 
 use super::Global;
 use crate::config::{Broker, Flags};
 use crate::ingest::file::{Capture, CaptureWriter, FileOptions};
 use crate::ingest::{Ingest, Message, topic};
-use crate::mqtt::Client;
+use crate::mqtt::{Client, Error};
 use crate::offline::discover::Discovery;
 use crate::service::now;
 
@@ -109,7 +109,16 @@ async fn listen(
         filters.push("#".into());
     }
     let mut client = Client::connect(broker).await?;
-    client.subscribe(&filters).await?;
+    match client.subscribe(&filters).await {
+        Err(error @ (Error::Subscription(..) | Error::Unsubscribed))
+            if broker.topics.is_empty() =>
+        {
+            bail!(
+                "{error}\nMany brokers forbid `#`: name the plant's topics, as in --topic 'plant/#'"
+            )
+        }
+        subscribed => subscribed?,
+    }
     let mut capture = save.map(create).transpose()?.map(|file| CaptureWriter(BufWriter::new(file)));
     tracing::info!("listening to {} for {}", filters.join(", "), format_duration(duration));
     let mut end = std::pin::pin!(async {

@@ -29,12 +29,14 @@ pub struct Broker {
     pub password: Option<Secret>,
     /// A file that holds the password; it wins over `password`.
     pub password_file: Option<PathBuf>,
-    /// PEM certificates to trust in place of the system's.
+    /// PEM certificates to trust in place of the system's: authorities', or the broker's own.
     pub ca_file: Option<PathBuf>,
     /// This client's PEM certificate chain, for mutual TLS.
     pub cert_file: Option<PathBuf>,
     /// The PEM private key of `cert_file`.
     pub key_file: Option<PathBuf>,
+    /// The protocol to name in the TLS handshake, for a broker that shares its port with others.
+    pub alpn: Option<String>,
     /// A broker that is silent for this long counts as lost. From 1 second to 1 hour.
     #[serde(with = "humantime_serde")]
     pub keep_alive: Duration,
@@ -73,6 +75,7 @@ impl Default for Broker {
             ca_file: None,
             cert_file: None,
             key_file: None,
+            alpn: None,
             keep_alive: Duration::from_secs(30),
             session_expiry: Duration::from_secs(7 * 86_400),
             shares_by_hash: false,
@@ -121,6 +124,11 @@ impl Broker {
             self.address().tls || (self.ca_file.is_none() && self.cert_file.is_none()),
             "url",
             "must start with mqtts:// or wss:// when certificates are set",
+        )?;
+        require(
+            self.alpn.as_ref().is_none_or(|name| (1..=255).contains(&name.len())),
+            "alpn",
+            "must be from 1 to 255 bytes",
         )?;
         require(
             (1..=3_600).contains(&self.keep_alive.as_secs()),

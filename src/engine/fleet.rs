@@ -1,5 +1,6 @@
 //! The table of assets, and what concerns many of them at once.
 
+mod newcomers;
 mod operate;
 mod room;
 mod seat;
@@ -8,6 +9,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
+use self::newcomers::Newcomers;
 use self::seat::{Memory, Seat};
 use super::asset::{Asset, Outbox};
 use super::input::silence::{Presence, SHORTEST};
@@ -48,6 +50,7 @@ pub struct Engine {
     settings: SettingsByAsset,
     assets: IndexMap<Name, Seat, foldhash::fast::RandomState>,
     memory: Memory,
+    newcomers: Newcomers,
     outage: Outage,
     out: Outbox,
 }
@@ -60,6 +63,7 @@ impl Engine {
             settings: Box::new(settings),
             assets: IndexMap::default(),
             memory: Memory::new(u64::MAX),
+            newcomers: Newcomers::default(),
             outage: Outage::default(),
             out: Outbox::default(),
         }
@@ -79,10 +83,7 @@ impl Engine {
             seat.heard = reading.arrived;
             return seat.handle_reading(reading, self.limits.tags, &mut self.out);
         }
-        if self.assets.len() >= self.limits.assets {
-            return Err(Refusal::TooManyAssets);
-        }
-        self.memory.admit(tags)?;
+        self.admit(reading, tags)?;
         let mut asset = self.create(reading.asset);
         let verdict = asset.handle_reading(reading, self.limits.tags, &mut self.out)?;
         self.insert(asset, tags, reading.arrived);

@@ -55,6 +55,8 @@ pub(super) struct Batch {
     pub restates: bool,
     /// What the message says of whether assets are there.
     pub presence: Vec<(NameRef, Presence)>,
+    /// Whether a value was left out for its quality.
+    pub has_bad_quality: bool,
     /// Why a part of the message was left out, if one was.
     pub flaw: Option<Rejection>,
 }
@@ -66,6 +68,7 @@ impl Batch {
         self.reset.clear();
         self.presence.clear();
         self.restates = false;
+        self.has_bad_quality = false;
         self.style = Style::default();
         self.flaw = None;
     }

@@ -97,6 +97,7 @@ impl Ingest {
             (Err(Stop::Rejected(why)), _) | (Ok(()), Some(why)) => Outcome::Rejected(why),
             (Ok(()), None) => {
                 match batch.entries.iter().filter(|entry| !entry.value.is_nan()).count() {
+                    0 if batch.has_bad_quality => Outcome::PassedOver(PassedOver::BadQuality),
                     0 => Outcome::PassedOver(PassedOver::NoValues),
                     count => Outcome::Samples(count),
                 }
@@ -145,6 +146,11 @@ impl Ingest {
     /// The Sparkplug nodes, as `group/node`, whose `seq` has skipped messages, and how many.
     pub fn lost_messages(&self) -> impl Iterator<Item = (&str, u64)> {
         self.decoder.memory.nodes.lost()
+    }
+
+    /// How many more such messages there are since the last call.
+    pub fn take_newly_lost(&mut self) -> u64 {
+        std::mem::take(&mut self.decoder.memory.nodes.newly_lost)
     }
 
     /// The next request for a rebirth, if the settings allow them.

@@ -80,9 +80,15 @@ pub enum PassedOver {
     /// It has no payload.
     #[error("an empty payload")]
     Empty,
-    /// It holds text, or values that are missing or of bad quality.
-    #[error("no usable number: only text, missing values or values of bad quality")]
+    /// It holds text, or values that are missing.
+    #[error("no number was found: only text or missing values")]
     NoValues,
+    /// Its sender says that its values are not to be believed.
+    #[error(
+        "its values are marked as bad: if a key such as `valid` or `quality` is a measurement \
+         here, name it in `ingest.keep_tags`"
+    )]
+    BadQuality,
     /// Its sender stored it while offline, and says so.
     #[error("historical values, which would mix with the present ones")]
     Historical,
@@ -102,6 +108,7 @@ impl PassedOver {
             Self::Retained => "retained",
             Self::Empty => "empty",
             Self::NoValues => "no_values",
+            Self::BadQuality => "bad_quality",
             Self::Historical => "historical",
             Self::Offline => "offline",
         }
@@ -141,6 +148,11 @@ pub enum Rejection {
     /// It is XML, which is not read.
     #[error("the payload is XML: have its sender publish JSON")]
     Xml,
+    /// It is text with several numbers, and nothing that says what they are.
+    #[error(
+        "the payload is text of unknown layout: have its sender publish JSON or `key=value` pairs"
+    )]
+    UnknownText,
     /// Two of its keys read the same, so their values cannot be told apart.
     #[error("two values have the same name: give them distinct keys, in UTF-8")]
     SameName,
@@ -178,6 +190,7 @@ impl Rejection {
             Self::MalformedLine => "malformed_line",
             Self::Binary => "binary",
             Self::Xml => "xml",
+            Self::UnknownText => "unknown_text",
             Self::SameName => "same_name",
             Self::Undecoded => "undecoded_uplink",
             Self::MalformedSparkplug => "malformed_sparkplug",

@@ -60,7 +60,7 @@ impl Client {
     pub async fn subscribe(&mut self, filters: &[String]) -> Result<(), Error> {
         let filters = topic::widest(filters).into_iter().map(|path| Filter { path, echo: true });
         let filters: Vec<Filter> = filters.collect();
-        self.connection.subscribe(&filters)?;
+        self.connection.subscribe(&[], &filters)?;
         self.work_until(|client| client.subscribed.is_some()).await?;
         for (filter, grant) in filters.into_iter().zip(self.subscribed.take().unwrap_or_default()) {
             if let Grant::Refused(reason) = grant {
@@ -90,7 +90,8 @@ impl Client {
             *unconfirmed < connection.window() && connection.has_room()
         })
         .await?;
-        self.unconfirmed += usize::from(self.connection.publish(message)?.is_some());
+        let id = self.connection.publish(message).map_err(Error::Publication)?;
+        self.unconfirmed += usize::from(id.is_some());
         Ok(())
     }
 

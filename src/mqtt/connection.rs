@@ -9,9 +9,10 @@ use bytes::{Buf, BytesMut};
 use tokio::io::{AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::time::{Instant, Sleep, sleep, timeout};
 
+use super::requests::{REQUEST_ID, Requests};
 use super::transport::{self, Stream};
 use super::wire::{self, Terms, Version};
-use super::{Error, Filter, Packet, Publication};
+use super::{Error, Filter, Packet, Publication, Reason};
 use crate::config::{Broker, Protocol};
 
 /// Bytes asked of the socket at once: some 400 readings, or two milliseconds of work.
@@ -24,9 +25,6 @@ const BEATS: u32 = 4;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// The longest wait for the broker to read our last packets and hang up.
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
-/// The packet ids of SUBSCRIBE and UNSUBSCRIBE. Publications take those below.
-const SUBSCRIBE_ID: u16 = u16::MAX;
-const UNSUBSCRIBE_ID: u16 = u16::MAX - 1;
 
 /// Who connects, and what the broker is to remember.
 #[derive(Debug, Clone)]
@@ -53,6 +51,7 @@ pub struct Connection {
     outgoing: BytesMut,
     unflushed: bool,
     last_id: u16,
+    requests: Requests,
     beat: Pin<Box<Sleep>>,
     period: Duration,
     quiet_beats: u32,
@@ -122,6 +121,7 @@ impl Connection {
             outgoing: BytesMut::new(),
             unflushed: false,
             last_id: 0,
+            requests: Requests::default(),
             beat: Box::pin(sleep(period)),
             period,
             quiet_beats: 0,
@@ -166,27 +166,28 @@ impl Connection {
         self.quiet_beats <= 1
     }
 
-    /// Asks for `filters`. The answer is a [`Packet::Subscribed`].
-    pub fn subscribe(&mut self, filters: &[Filter]) -> Result<(), Error> {
-        self.version.subscribe(SUBSCRIBE_ID, filters, &mut self.outgoing)
+    /// Takes the `obsolete` filters out of the session, and asks for those that are `wanted`. The
+    /// answer is one [`Packet::Subscribed`].
+    pub fn subscribe(&mut self, obsolete: &[String], wanted: &[Filter]) -> Result<(), Error> {
+        self.requests.ask(self.version, obsolete, wanted, &mut self.outgoing)
     }
 
-    /// Takes `filters` out of the session.
-    pub fn unsubscribe(&mut self, filters: &[String]) -> Result<(), Error> {
-        self.version.unsubscribe(UNSUBSCRIBE_ID, filters, &mut self.outgoing)
+    /// Whether that answer has yet to come.
+    pub fn is_subscribing(&self) -> bool {
+        !self.requests.is_empty()
     }
 
     /// Sends a message. Returns the id that a [`Packet::Confirmed`] will carry, if one is to come.
-    /// An error here leaves the connection usable.
-    pub fn publish(&mut self, message: &Publication) -> Result<Option<u16>, Error> {
+    /// A refusal here leaves the connection usable.
+    pub fn publish(&mut self, message: &Publication) -> Result<Option<u16>, Reason> {
         let id = (message.confirm && self.terms.qos_1).then(|| {
-            self.last_id = self.last_id % (UNSUBSCRIBE_ID - 1) + 1;
+            self.last_id = self.last_id % (REQUEST_ID - 1) + 1;
             self.last_id
         });
         if self.version.publish(message, id, &self.terms, &mut self.outgoing) {
             Ok(id)
         } else {
-            Err(Error::Publication("PacketTooLarge".to_owned()))
+            Err(Reason::new(Reason::TOO_LARGE, None))
         }
     }
 
@@ -200,13 +201,23 @@ impl Connection {
         let unread = self.incoming.get(self.consumed..).unwrap_or_default();
         let Some(length) = wire::frame(unread, self.payload_bytes)? else { return Ok(None) };
         self.consumed += length;
-        self.version.decode(&unread[..length.min(unread.len())], self.payload_bytes).map(Some)
+        let packet = &unread[..length.min(unread.len())];
+        Ok(Some(match self.version.decode(packet, self.payload_bytes)? {
+            Packet::Subscribed(grants) => {
+                let all = self.requests.handle_answer(grants, &mut self.outgoing);
+                all.map_or(Packet::Other, Packet::Subscribed)
+            }
+            packet => packet,
+        }))
     }
 
     /// Sends what is buffered and keeps the connection alive, until bytes arrive or a full socket
     /// has room again. Unless `read` is set, what arrives is left with the broker. Cancel-safe.
     pub async fn exchange(&mut self, read: bool) -> Result<(), Error> {
-        poll_fn(|cx| self.poll_exchange(cx, read)).await
+        match poll_fn(|cx| self.poll_exchange(cx, read)).await {
+            Err(Error::Closed) if self.is_subscribing() => Err(Error::Unsubscribed),
+            result => result,
+        }
     }
 
     fn poll_exchange(&mut self, cx: &mut Context<'_>, read: bool) -> Poll<Result<(), Error>> {

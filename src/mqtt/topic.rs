@@ -32,6 +32,18 @@ pub fn escape(name: &str) -> Cow<'_, str> {
     Cow::Owned(escaped)
 }
 
+/// An [escaped](escape) name as one level of at most so many `bytes`, for a broker with narrow
+/// limits. One that is too long ends in `~` and a hash.
+pub fn flatten(escaped: &str, bytes: usize) -> String {
+    let mut level = escaped.replace('/', "%2F");
+    if level.len() > bytes {
+        let hash = format!("~{:016x}", xxhash_rust::xxh64::xxh64(escaped.as_bytes(), 0));
+        level.truncate(level.floor_char_boundary(bytes.saturating_sub(hash.len())));
+        level.push_str(&hash);
+    }
+    level
+}
+
 /// The name that [`escape`] gave this text for.
 pub fn unescape(text: &str) -> Cow<'_, str> {
     percent_encoding::percent_decode_str(text).decode_utf8_lossy()
@@ -73,6 +85,13 @@ mod tests {
         let deep = "a/".repeat(300);
         assert_eq!(escape(&deep).matches('/').count(), MOST_LEVELS);
         assert_eq!(unescape(&escape(&deep)), deep);
+    }
+
+    #[test]
+    fn a_flattened_name_is_one_level_that_fits_and_stays_distinct() {
+        assert_eq!(unescape(&flatten(&escape("a/b+"), 100)), "a/b+");
+        let [one, other] = ["1", "2"].map(|end| flatten(&("温度/".repeat(50) + end), 100));
+        assert!(one != other && one.len() <= 100 && !one.contains('/'), "{one}");
     }
 
     #[test]

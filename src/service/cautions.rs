@@ -25,6 +25,12 @@ pub enum About {
     SessionLost,
     /// The broker has dropped messages.
     MessagesDropped,
+    /// The broker has not taken an output.
+    OutputRefused,
+    /// Another client uses the same id.
+    SharedId,
+    /// None of the plant's messages has arrived.
+    NothingHeard,
     /// Something stored was damaged.
     Damage,
     /// Assets were refused for want of memory.
@@ -35,12 +41,15 @@ pub enum About {
     Notifications,
 }
 
-const LABELS: [&str; 9] = [
+const LABELS: [&str; 12] = [
     "broker_qos",
     "broker_expiry",
     "broker_retain",
     "session_lost",
     "messages_dropped",
+    "output_refused",
+    "shared_id",
+    "nothing_heard",
     "damage",
     "memory",
     "archive",
@@ -49,7 +58,14 @@ const LABELS: [&str; 9] = [
 
 impl About {
     fn is_event(self) -> bool {
-        matches!(self, Self::SessionLost | Self::MessagesDropped | Self::Damage | Self::Memory)
+        matches!(
+            self,
+            Self::SessionLost
+                | Self::MessagesDropped
+                | Self::OutputRefused
+                | Self::Damage
+                | Self::Memory
+        )
     }
 }
 

@@ -31,6 +31,7 @@ mod summaries;
 mod telemetry;
 mod topics;
 mod training;
+mod vetting;
 mod waiting;
 
 use std::io;
@@ -150,11 +151,7 @@ impl Service {
         } else {
             servers.spawn(broker::sweep::run(handle.clone()));
         }
-        servers.spawn(async {
-            if let Err(error) = axum::serve(listener, router).await {
-                tracing::error!("the HTTP server failed: {error}");
-            }
-        });
+        servers.spawn(http::serve(listener, router));
         Ok(Self { handle, http_address, stop, ended, _servers: servers })
     }
 

@@ -1,24 +1,45 @@
 //! Messages on their way to the broker, kept until it confirms them, across connections.
 
 use std::collections::VecDeque;
+use std::fmt::Display;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 
 use super::storage::Writer;
 use super::telemetry::{Dropped, Telemetry};
-use crate::mqtt::{Connection, Publication};
+use super::vetting::{Ruling, Vetting};
+use crate::mqtt::{self, Connection, Publication, Reason};
 
 /// Past this many bytes the outbox is full: some 50,000 anomalies.
 const FULL_BYTES: usize = 32 << 20;
-/// A message is given up once this many working connections have ended with it next in line. Some
-/// brokers hang up on a topic that they dislike, which would otherwise hold up all others for ever.
-const MOST_ATTEMPTS: u8 = 10;
+/// A message that was in flight at this many hang-ups is tried alone. One may be a broker's restart.
+const SUSPECT_AFTER: u8 = 2;
+/// After this many hang-ups on a message alone, it is taken to be their cause.
+const TRIALS: u8 = 3;
+/// While two hang-ups lie within this time, every message asks to be confirmed: the cause may be
+/// one at QoS 0, which is otherwise never in flight.
+const WARY_FOR: Duration = Duration::from_secs(60);
+const BARRED: &str = "it hangs up on this topic, which is left out for 15 minutes at a time; check \
+    its access rules, and its limits on topics and sizes";
+
+/// What outputs had to do with the end of a connection.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Blame {
+    /// None was in flight.
+    Nothing,
+    Unknown,
+    /// One was the cause, and will not be again.
+    Found,
+}
 
 struct Entry {
     /// `None` once confirmed or given up.
     message: Option<Publication>,
     bytes: usize,
-    attempts: u8,
+    /// The hang-ups at which it was in flight, and those at which it was alone.
+    hang_ups: u8,
+    failed_trials: u8,
 }
 
 /// Outputs, numbered from 0 in the order in which they were made.
@@ -32,13 +53,28 @@ pub struct Outbox {
     gated: VecDeque<(u64, u64, Option<Bytes>)>,
     ready: VecDeque<u64>,
     in_flight: VecDeque<(u16, u64)>,
+    /// Why the one message in flight is alone, if that is on purpose.
+    trial: Option<Ruling>,
+    vetting: Vetting,
+    /// When the broker hung up before last, and last.
+    hang_ups: [Option<Instant>; 2],
     telemetry: Telemetry,
 }
 
 impl Outbox {
-    pub fn new(telemetry: Telemetry) -> Self {
-        let (entries, gated, ready, in_flight) = Default::default();
-        Self { entries, settled: 0, bytes: 0, gated, ready, in_flight, telemetry }
+    pub fn new(prefix: &str, telemetry: Telemetry) -> Self {
+        Self {
+            entries: VecDeque::new(),
+            settled: 0,
+            bytes: 0,
+            gated: VecDeque::new(),
+            ready: VecDeque::new(),
+            in_flight: VecDeque::new(),
+            trial: None,
+            vetting: Vetting::new(prefix),
+            hang_ups: [None; 2],
+            telemetry,
+        }
     }
 
     /// How many outputs have been made.
@@ -67,7 +103,12 @@ impl Outbox {
         }
         let bytes = size_of::<Entry>() + message.topic.len() + message.payload.len();
         self.bytes += bytes;
-        self.entries.push_back(Entry { message: Some(message), bytes, attempts: 0 });
+        self.entries.push_back(Entry {
+            message: Some(message),
+            bytes,
+            hang_ups: 0,
+            failed_trials: 0,
+        });
     }
 
     /// Adds a message that holds only if the batch `after` is saved, and the payload for `otherwise`.
@@ -76,8 +117,8 @@ impl Outbox {
         self.gated.back_mut().expect("it was just added").2 = Some(otherwise);
     }
 
-    /// Sends as much as the broker takes, of what no longer waits for the `writer`.
-    pub fn send(&mut self, connection: &mut Connection, writer: &Writer) {
+    /// Lines up the messages whose batches are written.
+    fn open_gates(&mut self, writer: &Writer) {
         while let Some((batch, number, otherwise)) =
             self.gated.pop_front_if(|(batch, ..)| *batch <= writer.written())
         {
@@ -88,44 +129,134 @@ impl Outbox {
             }
             self.ready.push_back(number);
         }
-        while self.in_flight.len() < connection.window() && connection.has_room() {
-            let Some(number) = self.ready.pop_front() else { break };
-            let message = self.entry(number).message.as_ref().expect("an unsent message is kept");
+    }
+
+    /// Sends as much as the broker takes, of what no longer waits for the `writer`.
+    pub fn send(&mut self, connection: &mut Connection, writer: &Writer) {
+        self.open_gates(writer);
+        // Waiting for the subscription tells a hang-up on that from one on an output.
+        if self.ready.is_empty() || connection.is_subscribing() {
+            return;
+        }
+        let now = Instant::now();
+        let is_wary = self.hang_ups[0].is_some_and(|earlier| now - earlier < WARY_FOR);
+        while self.trial.is_none()
+            && self.in_flight.len() < connection.window()
+            && connection.has_room()
+            && let Some(number) = self.ready.pop_front()
+        {
+            let entry = &mut self.entries[(number - self.settled) as usize];
+            let message = entry.message.as_mut().expect("an unsent message is kept");
+            let ruling = match self.vetting.rule(message, now) {
+                Ruling::Send if entry.hang_ups >= SUSPECT_AFTER => Ruling::Try,
+                ruling => ruling,
+            };
+            let is_trial = matches!(ruling, Ruling::Try | Ruling::Retry);
+            if ruling == Ruling::Drop {
+                self.finish(number, Some((Dropped::Refused, &BARRED)));
+                continue;
+            } else if is_trial && !self.in_flight.is_empty() {
+                self.ready.push_front(number);
+                break;
+            }
+            message.confirm |= is_trial || is_wary;
             match connection.publish(message) {
-                Ok(Some(id)) => self.in_flight.push_back((id, number)),
+                Ok(Some(id)) => {
+                    self.in_flight.push_back((id, number));
+                    self.trial = is_trial.then_some(ruling);
+                }
                 Ok(None) => self.finish(number, None),
-                Err(_) => self.finish(number, Some((Dropped::TooLarge, "PacketTooLarge"))),
+                Err(reason) => self.refuse(number, &reason),
             }
         }
     }
 
     /// Takes the broker's answer to the publication `id`.
-    pub fn handle_confirmed(&mut self, id: u16, refusal: Option<&str>) {
+    pub fn handle_confirmed(&mut self, id: u16, refusal: Option<Reason>) {
         let position = self.in_flight.iter().position(|&(sent, _)| sent == id);
-        if let Some((_, number)) = position.and_then(|position| self.in_flight.remove(position)) {
-            self.finish(number, refusal.map(|reason| (Dropped::Refused, reason)));
+        let Some((_, number)) = position.and_then(|position| self.in_flight.remove(position))
+        else {
+            return;
+        };
+        let was_trial = self.trial.take().is_some();
+        match refusal {
+            Some(reason) if was_trial && reason.is_bad_topic() && self.flatten(number) => {}
+            Some(reason) => self.refuse(number, &reason),
+            None => {
+                if was_trial {
+                    let message = self.message(number).clone();
+                    self.vetting.handle_taken(&message, Instant::now());
+                }
+                self.finish(number, None);
+            }
         }
     }
 
-    /// Lines up what was in flight to be sent again. `worked` says that the broker was answering.
-    pub fn handle_disconnect(&mut self, worked: bool) {
-        if worked && let Some(&(_, oldest)) = self.in_flight.front() {
-            self.entry(oldest).attempts += 1;
-            if self.entry(oldest).attempts >= MOST_ATTEMPTS {
-                self.in_flight.pop_front();
-                self.finish(oldest, Some((Dropped::Refused, "it hangs up each time")));
+    /// Lines up what was in flight to be sent again, unless it has shown itself to be the `cause`.
+    pub fn handle_disconnect(&mut self, cause: &mqtt::Error) -> Blame {
+        let (trial, in_flight) = (self.trial.take(), std::mem::take(&mut self.in_flight));
+        let mut blame = if in_flight.is_empty() { Blame::Nothing } else { Blame::Unknown };
+        if cause.may_be_for_a_message() {
+            self.hang_ups = [self.hang_ups[1], Some(Instant::now())];
+        }
+        for (_, number) in in_flight.into_iter().rev() {
+            let entry = self.entry(number);
+            if cause.may_be_for_a_message() {
+                entry.hang_ups = entry.hang_ups.saturating_add(1);
+                entry.failed_trials += u8::from(trial.is_some());
+            }
+            let allowed = if trial == Some(Ruling::Retry) { 1 } else { TRIALS };
+            if entry.failed_trials < allowed {
+                self.ready.push_front(number);
+            } else {
+                self.convict(number, cause);
+                blame = Blame::Found;
             }
         }
-        while let Some((_, number)) = self.in_flight.pop_back() {
-            self.ready.push_front(number);
+        // Alarms go first, so that they pass while other topics are still being tried.
+        let mut ready = std::mem::take(&mut self.ready);
+        ready.make_contiguous().sort_by_cached_key(|&number| !self.message(number).retain);
+        self.ready = ready;
+        blame
+    }
+
+    /// Deals with a message that the broker keeps hanging up on.
+    fn convict(&mut self, number: u64, cause: &mqtt::Error) {
+        if !self.flatten(number) {
+            let message = self.message(number).clone();
+            self.vetting.bar(&message, Instant::now());
+            self.finish(number, Some((Dropped::Refused, &format!("{BARRED} ({cause})"))));
         }
+    }
+
+    /// Lines up a message that failed to be sent under a flat topic, if that may help.
+    fn flatten(&mut self, number: u64) -> bool {
+        let topic = self.message(number).topic.clone();
+        let Some(flat) = self.vetting.handle_bad_topic(&topic) else { return false };
+        tracing::warn!(
+            topic = ?flat,
+            "the broker takes no topic as deep or as long as this asset's, so such names are \
+             published as one level"
+        );
+        self.entry(number).failed_trials = 0;
+        self.ready.push_front(number);
+        true
+    }
+
+    fn refuse(&mut self, number: u64, reason: &Reason) {
+        let dropped = if reason.is_too_large() { Dropped::TooLarge } else { Dropped::Refused };
+        self.finish(number, Some((dropped, reason)));
+    }
+
+    fn message(&mut self, number: u64) -> &Publication {
+        self.entry(number).message.as_ref().expect("a message is kept until it is finished")
     }
 
     fn entry(&mut self, number: u64) -> &mut Entry {
         &mut self.entries[(number - self.settled) as usize]
     }
 
-    fn finish(&mut self, number: u64, dropped: Option<(Dropped, &str)>) {
+    fn finish(&mut self, number: u64, dropped: Option<(Dropped, &dyn Display)>) {
         let message = self.entry(number).message.take().expect("an output finishes once");
         match dropped {
             None => self.telemetry.published.inc(),

@@ -90,7 +90,7 @@ impl Outputs {
         telemetry: Telemetry,
     ) -> Self {
         let (topics, payloads, json) = Default::default();
-        let outbox = Outbox::new(telemetry.clone());
+        let outbox = Outbox::new(&settings.prefix, telemetry.clone());
         Self { outbox, settings, instance, origin, topics, payloads, json, telemetry }
     }
 
@@ -205,7 +205,7 @@ impl Outputs {
     fn sheds(&self, asset: &str, assured: bool) -> bool {
         let sheds = !assured && self.outbox.is_full();
         if sheds {
-            self.telemetry.output_dropped(Dropped::Overflow, asset, "the broker is too slow");
+            self.telemetry.output_dropped(Dropped::Overflow, asset, &"the broker is too slow");
         }
         sheds
     }

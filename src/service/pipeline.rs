@@ -84,9 +84,10 @@ impl Pipeline {
     ) {
         let prefix = self.scorer.outputs.prefix();
         if let Some(name) = Kind::Command.strip(prefix, &delivery.topic) {
-            let asset = topic::unescape(name);
             // An empty payload is how a retained command is taken back.
-            if self.scorer.owns(&asset) && delivery.payload != Some(&[]) {
+            if delivery.payload != Some(&[])
+                && let Some(asset) = self.scorer.addressee(&topic::unescape(name))
+            {
                 self.scorer.handle_request(&asset, delivery.payload, now);
                 self.release(&asset);
             }
@@ -110,11 +111,7 @@ impl Pipeline {
             let message = Message { topic, payload, retain, redelivered, arrived };
             self.assemble(|ingest, mut sink| ingest.handle_message(&message, &mut sink))
         });
-        match outcome {
-            Outcome::Samples(_) => {}
-            Outcome::PassedOver(reason) => self.scorer.problems.pass_over(reason, topic, now),
-            Outcome::Rejected(rejection) => self.scorer.problems.reject(rejection, topic, now),
-        }
+        self.scorer.problems.handle_outcome(outcome, topic, payload.unwrap_or_default(), now);
     }
 
     /// Scores the bursts that have settled by `now`.
@@ -211,6 +208,7 @@ impl Pipeline {
         self.ingest.poll_presence(|asset, presence| {
             self.scorer.engine.handle_presence(asset, presence == Presence::Alive, now)
         });
+        self.scorer.telemetry.sparkplug_lost.inc_by(self.ingest.take_newly_lost());
         self.ingest_changed |= self.scorer.handle_tick(now);
         self.scorer.departed.drain(..).for_each(|asset| self.ingest.forget(&asset));
     }

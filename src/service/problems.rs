@@ -8,12 +8,14 @@ use serde::Serialize;
 
 use super::telemetry::{NO_MEMORY, Telemetry, Throttle};
 use crate::engine::{Refusal, Time};
-use crate::ingest::{PassedOver, Rejection};
+use crate::ingest::{Outcome, PassedOver, Rejection};
 
 /// Topics kept as examples of each reason.
 const EXAMPLES: usize = 5;
-/// The most that is kept of an example's topic.
+/// The most that is kept of an example's topic, and of its payload.
 const EXAMPLE_BYTES: usize = 200;
+/// The same for a payload that is shown in hexadecimal.
+const BINARY_BYTES: usize = 64;
 
 /// The messages that gave no samples for one reason.
 #[derive(Debug, Clone, Serialize)]
@@ -30,6 +32,9 @@ pub struct Problem {
     pub last: Time,
     /// A few of their topics, the latest new one first.
     pub topics: VecDeque<String>,
+    /// The start of a payload from the first of those topics, in hexadecimal if it is binary. Empty
+    /// for commands, configuration and what the settings leave out, which may hold secrets.
+    pub sample: String,
 }
 
 /// Counts, remembers and logs them.
@@ -43,17 +48,27 @@ impl Problems {
         Self { reasons: BTreeMap::new(), telemetry }
     }
 
-    pub fn reject(&mut self, rejection: Rejection, topic: &str, now: Time) {
-        self.note(true, rejection.label(), &rejection, topic, now);
+    /// Takes what became of a message.
+    pub fn handle_outcome(&mut self, outcome: Outcome, topic: &str, payload: &[u8], now: Time) {
+        match outcome {
+            Outcome::Samples(_) => {}
+            Outcome::Rejected(why) => _ = self.note(true, why.label(), &why, (topic, payload), now),
+            Outcome::PassedOver(why) => {
+                let is_shown = matches!(why, PassedOver::NoValues | PassedOver::BadQuality);
+                let payload = if is_shown { payload } else { &[] };
+                self.note(false, why.label(), &why, (topic, payload), now);
+            }
+        }
+    }
+
+    /// Takes a reading that the engine has refused.
+    pub fn reject(&mut self, rejection: Rejection, asset: &str, now: Time) {
+        self.handle_outcome(Outcome::Rejected(rejection), asset, &[], now);
     }
 
     /// Returns whether this is one of the few refusals that are logged.
     pub fn reject_for_memory(&mut self, asset: &str, now: Time) -> bool {
-        self.note(true, NO_MEMORY, &Refusal::NoMemory, asset, now)
-    }
-
-    pub fn pass_over(&mut self, reason: PassedOver, topic: &str, now: Time) {
-        self.note(false, reason.label(), &reason, topic, now);
+        self.note(true, NO_MEMORY, &Refusal::NoMemory, (asset, &[]), now)
     }
 
     /// Every reason so far, rejections first.
@@ -67,15 +82,15 @@ impl Problems {
         rejected: bool,
         reason: &'static str,
         detail: &dyn Display,
-        topic: &str,
+        (topic, payload): (&str, &[u8]),
         last: Time,
     ) -> bool {
         let (problem, counter, throttle) =
             self.reasons.entry((rejected, reason)).or_insert_with(|| {
                 let family =
                     if rejected { &self.telemetry.rejected } else { &self.telemetry.passed_over };
-                let (detail, topics) = (detail.to_string(), VecDeque::new());
-                let problem = Problem { rejected, reason, detail, count: 0, last, topics };
+                let (detail, topics, sample) = (detail.to_string(), VecDeque::new(), String::new());
+                let problem = Problem { rejected, reason, detail, count: 0, last, topics, sample };
                 (problem, family.with_label_values(&[reason]), Throttle::default())
             });
         counter.inc();
@@ -86,6 +101,7 @@ impl Problems {
             let mut example = problem.topics.pop_back_if(|_| full).unwrap_or_default();
             example.replace_range(.., topic);
             problem.topics.push_front(example);
+            problem.sample = sample(payload);
         }
         let logs = rejected && throttle.allows();
         if logs {
@@ -93,4 +109,16 @@ impl Problems {
         }
         logs
     }
+}
+
+fn sample(payload: &[u8]) -> String {
+    let is_control = |byte: &u8| byte.is_ascii_control() && !byte.is_ascii_whitespace();
+    let start = |bytes: usize| &payload[..payload.len().min(bytes)];
+    let (text, shown) = if start(EXAMPLE_BYTES).iter().any(is_control) {
+        let digits: Vec<_> = start(BINARY_BYTES).iter().map(|byte| format!("{byte:02x}")).collect();
+        (digits.join(" "), BINARY_BYTES)
+    } else {
+        (String::from_utf8_lossy(start(EXAMPLE_BYTES)).into_owned(), EXAMPLE_BYTES)
+    };
+    if payload.len() > shown { text + "…" } else { text }
 }

@@ -11,6 +11,20 @@ impl Scorer {
         self.engine.contains(asset) || self.resting.get(asset).is_some()
     }
 
+    /// This instance's asset that a command's topic names. RabbitMQ turns each `.` in a topic
+    /// into `/`, so such a name counts too, if it can mean only one.
+    pub fn addressee(&self, name: &str) -> Option<Name> {
+        if self.owns(name) {
+            return Some(name.into());
+        }
+        let is_meant = |asset: &&Name| asset.contains('.') && asset.replace('.', "/") == name;
+        let mut meant = self.engine.assets().filter(is_meant);
+        match (meant.next(), meant.next()) {
+            (Some(only), None) => Some(only.clone()),
+            _ => None,
+        }
+    }
+
     /// Lets the assets that have long been gone leave memory.
     pub fn let_rest(&mut self, now: Time) {
         for asset in self.resting.next_to_leave(&self.engine, &self.keeper) {

@@ -58,6 +58,7 @@ pub struct Instruments {
     pub received: IntCounter,
     pub rejected: IntCounterVec,
     pub passed_over: IntCounterVec,
+    pub sparkplug_lost: IntCounter,
     pub published: IntCounter,
     pub readings: IntCounter,
     pub anomalies: IntCounter,
@@ -152,6 +153,10 @@ impl Telemetry {
                 "reason",
                 &[PassedOver::Retained.label()],
             ),
+            sparkplug_lost: counter(
+                "sparkplug_messages_lost_total",
+                "Messages that a Sparkplug node's `seq` shows to be missing.",
+            ),
             published: counter("messages_published_total", "Messages that the broker took."),
             dropped: counters(
                 "outputs_dropped_total",
@@ -225,10 +230,14 @@ impl Telemetry {
         }
     }
 
-    pub fn output_dropped(&self, reason: Dropped, about: &str, cause: &str) {
+    pub fn output_dropped(&self, reason: Dropped, about: &str, cause: &dyn Display) {
         self.dropped.with_label_values(&[DROPPED_LABELS[reason as usize]]).inc();
         if self.dropped_log[reason as usize].allows() {
-            tracing::warn!(?about, "the broker did not take an output: {cause}");
+            let detail = format!("the broker did not take an output for {about:?}: {cause}");
+            match reason {
+                Dropped::Overflow => tracing::warn!("{detail}"),
+                _ => self.cautions.raise(About::OutputRefused, detail),
+            }
         }
     }
 

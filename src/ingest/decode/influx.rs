@@ -107,6 +107,7 @@ pub(super) fn decode(text: &str, context: &mut Context<'_>) -> bool {
             }
         }
         if !good {
+            batch.has_bad_quality = true;
             batch.entries[start..].iter_mut().for_each(|entry| entry.value = f64::NAN);
         }
     }

@@ -9,6 +9,7 @@ use super::vocabulary::Role;
 use super::{delimited, influx};
 use crate::ingest::batch::Style;
 use crate::ingest::text::quality::Quality;
+use crate::ingest::text::stamp::{DateOrder, Stamp};
 use crate::ingest::{PassedOver, Rejection};
 
 /// A payload's text, without a byte-order mark or the rest of a C buffer.
@@ -61,7 +62,7 @@ pub(super) fn decode(text: &str, context: &mut Context<'_>) -> Result<Option<Str
     }
     let value = vocabulary.value(tag, text);
     if value.is_none() || route.habits.sends_rows.get() {
-        if text.starts_with('<') && text.ends_with('>') {
+        if text.starts_with('<') && text.contains('>') {
             return Err(Rejection::Xml.into());
         }
         if let Some(json) = delimited::pairs(text) {
@@ -70,6 +71,9 @@ pub(super) fn decode(text: &str, context: &mut Context<'_>) -> Result<Option<Str
         if let Some(json) = delimited::rows(text, clock) {
             route.habits.sends_rows.set(true);
             return Ok(Some(json));
+        }
+        if value.is_none() && has_several_numbers(text) {
+            return Err(Rejection::UnknownText.into());
         }
     }
     if let (Role::Quality(quality @ (Quality::Classic | Quality::Code)), Some(code)) = (role, value)
@@ -83,4 +87,12 @@ pub(super) fn decode(text: &str, context: &mut Context<'_>) -> Result<Option<Str
     let (asset, tag) = (batch.name(asset), batch.name(tag));
     batch.push(asset, tag, message.arrived, value);
     Ok(None)
+}
+
+/// Whether text may hold measurements, unlike a status, an address or a date.
+fn has_several_numbers(text: &str) -> bool {
+    let words = text.split(|c: char| c.is_whitespace() || ",;|=#&".contains(c));
+    let cores = words.map(|word| word.trim_matches(|c: char| !c.is_ascii_digit()));
+    cores.filter(|core| core.parse::<f64>().is_ok()).nth(1).is_some()
+        && Stamp::parse(text, Some(DateOrder::Dmy)).is_none()
 }

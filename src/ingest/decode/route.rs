@@ -80,6 +80,8 @@ const PASSED_OVER: &[(&str, PassedOver)] = &[
 /// Where vendors' topics name the asset and the tag. The first that matches applies.
 const LAYOUTS: &[(&str, Dialect)] = &[
     ("spBv1.0/#", Dialect::Sparkplug),
+    // As RabbitMQ delivers it, having turned the dot into a slash.
+    ("spBv1/0/#", Dialect::Sparkplug),
     ("$sparkplug/certificates/#", Dialect::Sparkplug),
     ("ie/m/#", Dialect::SiemensDictionary),
     ("ie/d/+/+/+/{asset}/dp/r/{asset}/#", Dialect::Siemens),

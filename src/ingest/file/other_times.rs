@@ -58,35 +58,15 @@ pub(super) fn repeats_time(
     moves && offsets.all(|offset| (offset - first).abs() <= 3700.0)
 }
 
-/// The first rows' times, each with the number that the column `at` holds then.
-fn timed_numbers(survey: &Survey, at: usize, times: &[Option<Time>]) -> Vec<(Time, f64)> {
-    let pair = |(row, time): (&csv::ByteRecord, &Option<Time>)| {
-        Some(((*time)?, number::scalar(&cell::text(row.get(at)?))?))
-    };
-    survey.sample.iter().zip(times).filter_map(pair).collect()
-}
-
 /// Whether a column runs in proportion to the time, to within a second and 1% of the span.
 fn keeps_pace(survey: &Survey, at: usize, times: &[Option<Time>]) -> bool {
-    let rows = timed_numbers(survey, at, times);
+    let rows = survey.timed_numbers(at, times);
     let &[(start, first), .., (end, last)] = &rows[..] else { return false };
     let span = end.seconds_since(start);
     rows.iter().all(|&(time, number)| {
         let seconds = span * (number - first) / (last - first);
         (seconds - time.seconds_since(start)).abs() <= 1.0 + 0.01 * span.abs()
     })
-}
-
-/// Whether a column behaves as a part of a second: it puts in order the rows that share their
-/// `times`, or it never changes.
-pub(super) fn divides_seconds(survey: &Survey, at: usize, times: &[Option<Time>]) -> bool {
-    let rows = timed_numbers(survey, at, times);
-    let shared = || rows.windows(2).filter(|pair| pair[0].0 == pair[1].0);
-    let rises = shared().filter(|pair| pair[1].1 > pair[0].1).count();
-    let falls = shared().filter(|pair| pair[1].1 < pair[0].1).count();
-    let whole = &survey.columns[at].time;
-    whole.rises + whole.falls == 0
-        || shared().next().is_some() && rises.max(falls) >= 9 * rises.min(falls)
 }
 
 /// For each of the columns `features` its own column of times, if the table is made of equal groups

@@ -22,8 +22,13 @@ impl<W: Write> CsvWriter<W> {
         Self { out, pending: String::new(), row_started: false }
     }
 
-    /// Adds a cell of text. One that a spreadsheet would run as a formula gets a leading `'`.
+    /// Adds a cell of text. One that a spreadsheet would run as a formula gets a leading `'`, and
+    /// control characters that a terminal would obey are replaced.
     pub fn text(&mut self, text: &str) -> &mut Self {
+        let is_command = |letter: char| letter.is_control() && !"\t\r\n".contains(letter);
+        if text.contains(is_command) {
+            return self.text(&text.replace(is_command, "\u{fffd}"));
+        }
         self.empty();
         let quoted = text.bytes().any(|byte| matches!(byte, b',' | b';' | b'"' | b'\t'..=b'\r'));
         if quoted {
@@ -105,9 +110,9 @@ mod tests {
     #[test]
     fn text_stays_text_and_numbers_stay_numbers() {
         let mut csv = CsvWriter::new(Vec::new());
-        csv.text_row(["=1+1", "a,\"b\"", "x;=2", "plain"]).unwrap();
+        csv.text_row(["=1+1", "a,\"b\"", "x;=2", "a\x1b[2J\u{9b}"]).unwrap();
         csv.number(-0.1f32).number(f64::NAN).flag(true).value(-3).end_row().unwrap();
         let written = String::from_utf8(csv.finish().unwrap()).unwrap();
-        assert_eq!(written, "'=1+1,\"a,\"\"b\"\"\",\"x;=2\",plain\n-0.1,,1,-3\n");
+        assert_eq!(written, "'=1+1,\"a,\"\"b\"\"\",\"x;=2\",a\u{fffd}[2J\u{fffd}\n-0.1,,1,-3\n");
     }
 }

@@ -14,6 +14,8 @@ use super::problem::{Problem, refuse};
 use super::profile::Profile;
 use super::records::{Dialect, Records};
 use super::source::Text;
+use crate::engine::Time;
+use crate::ingest::text::number;
 
 /// Rows that are looked at; further ones only while something is still in doubt.
 const SAMPLE_ROWS: usize = 1000;
@@ -146,5 +148,13 @@ impl Survey {
     pub fn distinct(&self, places: &[usize]) -> usize {
         let cells = |row| places.iter().map(|&at| ByteRecord::get(row, at)).collect::<Vec<_>>();
         self.sample.iter().map(cells).collect::<HashSet<_>>().len()
+    }
+
+    /// The first rows' times, each with the number that the column `at` holds then.
+    pub fn timed_numbers(&self, at: usize, times: &[Option<Time>]) -> Vec<(Time, f64)> {
+        let pair = |(row, time): (&csv::ByteRecord, &Option<Time>)| {
+            Some(((*time)?, number::scalar(&text(row.get(at)?))?))
+        };
+        self.sample.iter().zip(times).filter_map(pair).collect()
     }
 }

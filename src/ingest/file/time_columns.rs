@@ -4,11 +4,11 @@ use jiff::tz::TimeZone;
 
 use super::cell::{self, NumberFormat};
 use super::options::FileOptions;
-use super::other_times::divides_seconds;
 use super::problem::{Problem, refuse};
 use super::profile::{Example, Profile, is_time_name};
 use super::survey::Survey;
 use super::times::{Form, SERIALS, TimeReader};
+use crate::engine::Time;
 use crate::ingest::settings::parse_zone;
 use crate::ingest::text::number;
 use crate::ingest::text::stamp::{self, DateOrder, Stamp};
@@ -265,4 +265,16 @@ fn is_unread_time(column: &Profile, name: &Words) -> bool {
     name.is(&["time", "timestamp", "datetime"])
         || column.varies_words
             && (is_time_name(name) && digits >= 4 || has_clock && digits >= 8 && text.len() < 50)
+}
+
+/// Whether a column behaves as a part of a second: it puts in order the rows that share their
+/// `times`, or it never changes.
+fn divides_seconds(survey: &Survey, at: usize, times: &[Option<Time>]) -> bool {
+    let rows = survey.timed_numbers(at, times);
+    let shared = || rows.windows(2).filter(|pair| pair[0].0 == pair[1].0);
+    let rises = shared().filter(|pair| pair[1].1 > pair[0].1).count();
+    let falls = shared().filter(|pair| pair[1].1 < pair[0].1).count();
+    let whole = &survey.columns[at].time;
+    whole.rises + whole.falls == 0
+        || shared().next().is_some() && rises.max(falls) >= 9 * rises.min(falls)
 }

@@ -16,11 +16,14 @@ const MAX_COLUMNS: u32 = 1 << 14;
 const CELLS_COMPARED: usize = 20_000;
 /// The most bytes that are kept of a cell. A workbook stores a text once, however many cells hold it.
 const LONGEST_TEXT: usize = 1024;
+/// A sheet's text may be this many times the size of its file, and this much more.
+const MOST_GROWTH: u64 = 500;
+const SMALL_TEXT_BYTES: u64 = 64 << 20;
 
 /// The `wanted` sheet, or the first of those with the most cells, with a line for each row.
 pub(super) fn to_csv(mut bytes: Bytes, wanted: Option<&str>) -> Result<Bytes, Problem> {
     let mut archive = spool();
-    io::copy(&mut bytes, &mut archive)?;
+    let mut room = SMALL_TEXT_BYTES + MOST_GROWTH * io::copy(&mut bytes, &mut archive)?;
     archive.rewind()?;
     let mut workbook = Xlsx::new(BufReader::new(archive))?;
     let names = workbook.sheet_names();
@@ -48,7 +51,16 @@ pub(super) fn to_csv(mut bytes: Bytes, wanted: Option<&str>) -> Result<Bytes, Pr
         if text.is_empty() {
             continue;
         }
+        if cell_row < row {
+            refuse!("the rows of the sheet {sheet:?} are stored out of order: save it again");
+        }
         while row < cell_row {
+            let Some(left) = room.checked_sub((row_bytes + record.len()) as u64) else {
+                refuse!(
+                    "the sheet {sheet:?} is over {MOST_GROWTH} times the size of its file: save it as CSV"
+                );
+            };
+            room = left;
             // A line of white space is passed over, and keeps the lines' numbers those of the rows.
             record.resize(record.len().max(1), " ".into());
             out.write_record(record.drain(..))?;

@@ -7,17 +7,17 @@ use std::time::{Duration, Instant};
 use tokio::sync::watch;
 
 use super::drops::Drops;
+use super::symptoms::{STABLE_AFTER, Symptoms};
 use crate::config::Settings;
 use crate::mqtt::{self, Connection, Filter, Grant, Session, topic};
 use crate::service::Kind;
 use crate::service::cautions::About;
+use crate::service::outbox::Blame;
 use crate::service::outputs::Outputs;
 use crate::service::telemetry::{Telemetry, Throttle};
 
-/// The pause before reconnecting doubles from the first to the second.
+/// The pause before reconnecting doubles from the first to the second, until a connection lasts.
 const BACKOFF: [Duration; 2] = [Duration::from_millis(100), Duration::from_secs(5)];
-/// A connection that lasts this long resets the pause.
-const STABLE_AFTER: Duration = Duration::from_secs(10);
 /// A refused subscription is asked for again after this long, in case the rules have changed.
 const RESUBSCRIBE_AFTER: Duration = Duration::from_secs(30);
 
@@ -58,6 +58,7 @@ pub struct Link {
     lasting: Option<String>,
     established: Option<String>,
     drops: Drops,
+    symptoms: Symptoms,
     state: State,
     backoff: Duration,
     readiness: watch::Sender<Readiness>,
@@ -106,6 +107,7 @@ impl Link {
             lasting,
             established: past.session,
             drops: Drops::default(),
+            symptoms: Symptoms::default(),
             backoff: BACKOFF[0],
             readiness: watch::Sender::new(Err("connecting to the broker".to_owned())),
             log: Throttle::default(),
@@ -148,12 +150,9 @@ impl Link {
         self.telemetry.connections.inc();
         self.drops = Drops::default();
         self.check_terms(&connection);
-        if !self.obsolete.is_empty() {
-            connection.unsubscribe(&self.obsolete)?;
-        }
         // Also when the session is present: the settings may have changed.
         self.wanted = self.filters.clone();
-        connection.subscribe(&self.wanted)?;
+        connection.subscribe(&self.obsolete, &self.wanted)?;
         self.state = State::Connected { connection, since: Instant::now(), answered: None };
         Ok(true)
     }
@@ -194,6 +193,7 @@ impl Link {
     pub fn handle_subscribed(&mut self, grants: Vec<Grant>) {
         let State::Connected { connection, answered, .. } = &mut self.state else { return };
         let (first, protocol) = (answered.replace(Instant::now()).is_none(), connection.protocol());
+        self.symptoms.handle_subscribed(Instant::now());
         self.obsolete.clear();
         self.established.clone_from(&self.lasting);
         let unassured =
@@ -222,34 +222,38 @@ impl Link {
         self.report(readiness);
     }
 
-    pub fn handle_tick(&mut self) -> Result<(), mqtt::Error> {
+    pub fn handle_tick(&mut self, now: Instant) -> Result<(), mqtt::Error> {
+        let Self { symptoms, telemetry, .. } = self;
+        telemetry.cautions.set(About::SharedId, symptoms.shared_id(&self.session.client_id, now));
+        if !self.topics.is_empty() {
+            let detail = symptoms.nothing_heard(telemetry.received.get(), now);
+            telemetry.cautions.set(About::NothingHeard, detail);
+        }
         if let State::Connected { connection, answered: Some(answered), .. } = &mut self.state
             && !self.wanted.is_empty()
+            && !connection.is_subscribing()
             && answered.elapsed() >= RESUBSCRIBE_AFTER
         {
             *answered = Instant::now();
-            connection.subscribe(&self.wanted)?;
+            connection.subscribe(&[], &self.wanted)?;
         }
         Ok(())
     }
 
-    /// Drops the connection, if there is one, and tries again after a pause. Returns whether the
-    /// broker had been answering on it. `politely` first sends what is buffered.
-    pub fn reconnect(&mut self, cause: String, politely: bool) -> bool {
-        let mut worked = false;
-        if let State::Connected { since, answered, .. } = &self.state {
-            worked = answered.is_some();
-            if since.elapsed() >= STABLE_AFTER {
-                self.backoff = BACKOFF[0];
-            }
+    /// Drops the connection, if there is one, and tries again after a pause. `politely` first sends
+    /// what is buffered. `blame` says what outputs had to do with it.
+    pub fn reconnect(&mut self, cause: &mqtt::Error, blame: Blame, politely: bool) {
+        let has_lasted = matches!(&self.state, State::Connected { since, .. } if since.elapsed() >= STABLE_AFTER);
+        if has_lasted || blame == Blame::Found {
+            self.backoff = BACKOFF[0];
         }
-        self.report(Err(cause));
+        self.symptoms.handle_end(cause, blame == Blame::Nothing, Instant::now());
+        self.report(Err(cause.to_string()));
         // The jitter keeps instances that lost the same broker from returning all at once.
         let pause = self.backoff.mul_f64(rand::random_range(0.5..1.0));
         self.backoff = (self.backoff * 2).min(BACKOFF[1]);
         let leaving = self.take_connection().filter(|_| politely);
         self.state = connect(&self.settings, &self.session, leaving, pause);
-        worked
     }
 
     /// Leaves the broker. Unless `politely`, it publishes the last will.

@@ -7,6 +7,7 @@ mod handover;
 mod lag;
 mod link;
 pub mod sweep;
+mod symptoms;
 
 pub use handover::{Handover, Handovers};
 pub use lag::Lag;

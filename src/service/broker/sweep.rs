@@ -35,6 +35,11 @@ struct Status {
     origin: Option<String>,
 }
 
+#[derive(Default, Deserialize)]
+struct Alarm {
+    asset: Option<Name>,
+}
+
 /// Waits until the service is connected, and then sweeps once.
 pub async fn run(handle: Handle) {
     if handle.readiness.clone().wait_for(Result::is_ok).await.is_err() {
@@ -74,7 +79,10 @@ async fn sweep(handle: &Handle) -> Result<(), mqtt::Error> {
         } else if let Some(asset) = Kind::Alarm.strip(&output.prefix, message.topic())
             && message.retain
         {
-            alarms.push(Name::from(topic::unescape(asset)));
+            // A topic may have been shortened, or changed by the broker. The payload has the name.
+            let Alarm { asset: name } =
+                serde_json::from_slice(&message.payload).unwrap_or_default();
+            alarms.push(name.unwrap_or_else(|| topic::unescape(asset).into()));
         }
     }
 

@@ -47,7 +47,7 @@ impl Driver {
                     }
                 }
                 Some(Packet::Confirmed(id, refusal)) => {
-                    outbox.handle_confirmed(id, refusal.as_deref());
+                    outbox.handle_confirmed(id, refusal);
                 }
                 Some(Packet::Subscribed(grants)) => {
                     self.link.handle_subscribed(grants);

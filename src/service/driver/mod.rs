@@ -20,6 +20,7 @@ use super::telemetry::Telemetry;
 use super::{Error, Handle, now};
 use crate::config::Settings;
 use crate::engine::Time;
+use crate::mqtt;
 use crate::state::Store;
 
 const TICK: Duration = Duration::from_secs(1);
@@ -193,9 +194,7 @@ impl Driver {
             self.pipeline.send(connection);
         }
         if self.intake == Intake::Overrun && self.is_drained() {
-            self.reconnect(
-                "outputs piled up, so some messages were left for the broker to send again",
-            );
+            self.reconnect(mqtt::Error::Overrun);
         }
         self.pipeline.save(began);
         self.answer();
@@ -245,8 +244,8 @@ impl Driver {
         self.stuck = (outbox.settled(), if stuck { self.stuck.1 + 1 } else { 0 });
         self.pipeline.handle_tick(time);
         if self.stuck.1 >= STUCK_TICKS {
-            self.reconnect("outputs have not been confirmed for two minutes");
-        } else if let Err(error) = self.link.handle_tick() {
+            self.reconnect(mqtt::Error::Unconfirmed);
+        } else if let Err(error) = self.link.handle_tick(now) {
             self.reconnect(error);
         }
     }
@@ -257,9 +256,9 @@ impl Driver {
         scorer.board.handle_connect(&scorer.keeper, &mut scorer.outputs);
     }
 
-    fn reconnect(&mut self, cause: impl ToString) {
-        let worked = self.link.reconnect(cause.to_string(), self.intake == Intake::Overrun);
-        self.pipeline.scorer.outputs.outbox.handle_disconnect(worked);
+    fn reconnect(&mut self, cause: mqtt::Error) {
+        let blame = self.pipeline.scorer.outputs.outbox.handle_disconnect(&cause);
+        self.link.reconnect(&cause, blame, self.intake == Intake::Overrun);
         self.pipeline.acks.handle_disconnect();
         self.pipeline.ingest.handle_reconnect();
         (self.watched, self.stuck.1) = (None, 0);

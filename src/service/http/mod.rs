@@ -4,6 +4,7 @@ mod api;
 mod guard;
 mod page;
 mod past;
+mod server;
 mod view;
 
 use axum::extract::{DefaultBodyLimit, State};
@@ -18,6 +19,7 @@ use super::{Handle, Refusal, Stopped};
 use crate::config::Settings;
 use crate::engine::CommandError;
 use guard::Guard;
+pub(super) use server::serve;
 
 /// Only commands have a body: the longest asset name and a few words.
 const MAX_BODY_BYTES: usize = 16 << 10;

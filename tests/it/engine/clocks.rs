@@ -93,6 +93,21 @@ fn a_flood_of_names_evicts_no_established_asset() {
     assert_eq!(offer(&mut rig, "new", 1), None);
 }
 
+#[test]
+fn a_name_that_comes_back_displaces_one_that_never_did_but_none_that_takes_its_turn() {
+    let mut engine = Engine::new(Limits { assets: 10, tags: 4 }, |_| Arc::default());
+    let mut second = 0;
+    let mut is_taken = |asset: &str| {
+        second += 1;
+        let time = Time::from_micros(second * 1_000_000);
+        engine.handle_reading(&Reading::new(asset, time, &tags(1), &[1.0])).is_ok()
+    };
+    assert_eq!((0..100).filter(|id| is_taken(&format!("junk{id}"))).count(), 10);
+    let rounds = [(); 5].map(|()| (0..12).filter(|n| is_taken(&format!("machine{n}"))).count());
+    assert_eq!(rounds, [0, 10, 10, 10, 10]);
+    assert!(engine.assets().all(|name| engine.summary(name).unwrap().readings == 4));
+}
+
 /// Whatever comes, scores stay in range, every flag has a cause, and all of it can be shown and saved.
 #[test]
 fn wild_input_breaks_nothing() {

@@ -312,6 +312,17 @@ fn one_long_text_in_many_cells_is_refused_before_it_is_copied() {
 }
 
 #[test]
+fn a_sheet_that_would_fill_the_disk_or_mix_its_rows_is_refused() {
+    for (workbook, cause) in [
+        (&include_bytes!("../../data/swelling.xlsx")[..], "over 500 times the size of its file"),
+        (include_bytes!("../../data/unordered.xlsx"), "stored out of order"),
+    ] {
+        let error = stream(workbook, &FileOptions::default()).unwrap_err().to_string();
+        assert!(error.contains(cause), "{error}");
+    }
+}
+
+#[test]
 fn names_that_take_turns_or_start_the_time_again_tell_series_apart_but_shifts_do_not() {
     let turns = |name: &str| {
         rows(&format!("time,{name},x,y"), 20, |n| format!("{n},{},1.5,2", ["p", "q"][n % 2]))

@@ -67,6 +67,18 @@ fn a_text_tag_is_the_same_number_in_a_message_and_in_a_table() {
 }
 
 #[test]
+fn a_key_that_is_kept_is_no_quality_and_no_command() {
+    let mut rig = Rig::with(json!({ "keep_tags": ["valid", "command"] }), Limits::default());
+    assert_eq!(rig.samples("p/a", r#"{"x":1,"valid":false}"#), "p/a|x=1 p/a|valid=0");
+    assert_eq!(rig.samples("p/a", r#"{"x":1,"command":"SET_SPEED"}"#), "p/a|x=1");
+}
+
+#[test]
+fn zones_are_known_on_a_machine_that_has_none() {
+    assert!(jiff::tz::TimeZoneDatabase::bundled().get("Europe/Berlin").is_ok());
+}
+
+#[test]
 fn a_zone_makes_local_times_usable() {
     let mapping = json!({ "topic": "east/#", "time": "/when", "time_zone": "+02:00" });
     let mut rig =

@@ -8,7 +8,7 @@ mod fuzz;
 mod mapping;
 mod payloads;
 mod series;
-mod sparkplug;
+pub mod sparkplug;
 
 use std::time::Duration;
 

@@ -102,7 +102,7 @@ fn assets_and_tags_are_named_as_documented() {
         ("iotgateway", r#"[{"id":"C.D.G.x","v":1},{"id":"_System._Time","v":2}]"#, "iotgateway/C.D|G.x=1"),
         ("iotgateway", r#"{"values":{"C.D.x":1}}"#, "iotgateway/C.D|x=1"),
         ("/neuron/n", r#"{"tags":[{"name":"x","value":1},{"name":"y","error":2014}]}"#, "neuron/n|x=1"),
-        ("opc/a/b", r#"{"x":{"UaType":11,"Value":2,"Status":{"Code":1073741824}}}"#, "no_values"),
+        ("opc/a/b", r#"{"x":{"UaType":11,"Value":2,"Status":{"Code":1073741824}}}"#, "bad_quality"),
         ("opc/a/b", r#"{"DisplayName":"x","NodeId":"i=1","Value":{"Value":3}}"#, "opc/a/b|x=3"),
         ("umh/v1/a/_raw/spindle/load", r#"{"value":3}"#, "umh/v1/a|spindle/load=3"),
         ("t/air", "air,bay=3 x=1,on=t\nbroken", "t/air/bay=3|x=1 t/air/bay=3|on=1 malformed_line"),

@@ -118,9 +118,12 @@ fn a_device_is_alive_from_its_birth_to_its_death_unless_that_may_have_been_misse
 
 #[test]
 fn a_gap_in_seq_asks_for_a_rebirth_and_a_swap_a_repeat_or_the_wrap_does_not() {
-    for (numbers, lost) in
-        [([254, 255, 0, 1, 2], 0), ([254, 0, 255, 1, 1], 0), ([254, 1, 2, 3, 4], 2)]
-    {
+    for (numbers, lost) in [
+        ([254, 255, 0, 1, 2], 0),
+        ([254, 0, 255, 1, 1], 0),
+        ([254, 255, 254, 0, 1], 0),
+        ([254, 1, 2, 3, 4], 2),
+    ] {
         let mut rig = Rig::with(json!({ "sparkplug_rebirth": true }), Limits::default());
         rig.send(0, NODE[0], numbered(253, 0, &[declared("a", 1, 1.0)]));
         for (seq, ms) in numbers.into_iter().zip((1000..).step_by(1000)) {
@@ -128,8 +131,23 @@ fn a_gap_in_seq_asks_for_a_rebirth_and_a_swap_a_repeat_or_the_wrap_does_not() {
             assert_eq!(outcome, Outcome::Samples(1));
         }
         assert_eq!(rig.ingest.lost_messages().map(|(_, count)| count).sum::<u64>(), lost);
+        assert_eq!([(); 2].map(|()| rig.ingest.take_newly_lost()), [lost, 0]);
         assert_eq!(rig.ingest.poll_rebirth().is_some(), lost > 0, "{numbers:?}");
     }
+}
+
+#[test]
+fn a_topic_whose_dot_the_broker_turned_into_a_slash_is_read() {
+    let (mut rig, [birth, data]) = (Rig::new(), [BIRTH, DATA].map(|it| it.replace('.', "/")));
+    rig.send(0, &birth, payload(0, &[declared("a", 1, 1.0)]));
+    assert_eq!(rig.samples(&data, payload(1000, &[changed(1, 2.0)])), "g/n/d|a=2");
+}
+
+#[test]
+fn the_alias_of_a_name_that_is_too_long_stands_for_nothing() {
+    let mut rig = Rig::new();
+    rig.send(0, BIRTH, payload(0, &[declared(&"a".repeat(600), 1, 1.0)]));
+    assert_eq!(rig.samples(DATA, payload(1000, &[changed(1, 2.0)])), "unknown_alias");
 }
 
 #[test]

@@ -1,6 +1,8 @@
 //! The main job with nothing installed: the service on its own broker.
 
-use std::net::TcpListener;
+use std::io::Write;
+use std::net::{TcpListener, TcpStream};
+use std::process::Command;
 
 use super::{PUMP, SCORING, SETTLED, settle};
 use crate::support::plant::{FAULT, process_alarm, second_of};
@@ -46,6 +48,47 @@ fn a_message_is_confirmed_only_once_it_is_scored() {
     service.restart();
     let (_, assets) = http_get(service.http, "/api/assets").unwrap();
     assert!(assets.contains("\"readings\":5000,"), "{assets}");
+}
+
+#[test]
+fn what_cannot_be_read_leaves_a_trace_with_a_sample() {
+    let (service, port) = Service::embedded(&["--set", "ingest.max_payload_bytes=1000"]);
+    let plant = Plant::connect(port);
+    plant.publish(PUMP, format!("<r>{}</r>", "温".repeat(100)), false);
+    plant.publish(PUMP, [1, 2, 255], false);
+    plant.publish("plant/pump/config", r#"{"password":"sesame"}"#, false);
+    plant.publish(PUMP, vec![b'1'; 2 << 20], false);
+    service.await_metric("messages_rejected_total{reason=\"too_large\"}", 1);
+    service.process.await_log("which was disconnected");
+    let messages = service.json("/api/messages").to_string();
+    assert!(messages.contains("\"sample\":\"<r>温温") && messages.contains("\"01 02 ff\""));
+    assert!(messages.contains("pump/config") && !messages.contains("sesame"), "{messages}");
+
+    TcpStream::connect(("127.0.0.1", port)).unwrap().write_all(&[0x16, 3, 1]).unwrap();
+    service.process.await_log("it speaks TLS");
+}
+
+#[test]
+fn a_command_finds_a_name_whose_dot_the_broker_turned_into_a_slash() {
+    let (_service, port) = Service::embedded(&[]);
+    let plant = Plant::connect(port);
+    plant.feed("plant/kiln.2", 0..1, 0.0);
+    let time = jiff::Timestamp::now();
+    let request = serde_json::json!({ "command": "relearn", "id": 1, "time": time });
+    plant.publish("isowatch/command/plant/kiln/2", request.to_string(), false);
+    plant.await_latest("reply/plant/kiln.2", |reply| reply["ok"] == true);
+}
+
+#[test]
+#[cfg(unix)]
+fn more_idle_connections_than_files_leave_the_health_check_answering() {
+    let mut capped = Command::new("sh");
+    capped.args(["-c", r#"ulimit -n 400; exec "$@""#, "sh", env!("CARGO_BIN_EXE_isowatch")]);
+    let listen = format!("embedded_broker.listen=127.0.0.1:{}", free_port());
+    let service = Service::spawn(capped, &["--set", &listen]).ready();
+    let connect = |_| TcpStream::connect(("127.0.0.1", service.http)).unwrap();
+    let _idle: Vec<_> = (0..450).map(connect).collect();
+    assert_eq!(http_get(service.http, "/healthz").unwrap().0, 200);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! `isowatch run`, against real brokers.
 
 mod assurance;
+mod certificates;
 mod commands;
 mod connections;
 mod delivery;
@@ -14,6 +15,11 @@ mod memory;
 #[cfg(feature = "embedded-broker")]
 mod past;
 mod proxy;
+mod rabbitmq;
+#[cfg(feature = "embedded-broker")]
+mod refusals;
+#[cfg(feature = "embedded-broker")]
+mod scripted;
 mod state;
 
 use crate::support::{Mosquitto, Plant, Service};

@@ -24,7 +24,9 @@ pub(super) struct Address<'a> {
 impl<'a> Address<'a> {
     pub fn of(topic: &'a str) -> Result<Self, PassedOver> {
         let copied = topic.strip_prefix("$sparkplug/certificates/");
-        let mut levels = copied.unwrap_or(topic).splitn(5, '/').skip(1);
+        let topic = copied.unwrap_or(topic);
+        let namespace = if topic.starts_with("spBv1/0/") { 2 } else { 1 };
+        let mut levels = topic.splitn(namespace + 4, '/').skip(namespace);
         let (Some(group), Some(verb), Some(node)) = (levels.next(), levels.next(), levels.next())
         else {
             return Err(PassedOver::Metadata);

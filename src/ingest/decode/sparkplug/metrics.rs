@@ -110,7 +110,8 @@ impl<'a> Reader<'a> {
                 }
             };
             let name = self.batch.get(tag);
-            if self.declares {
+            // A name that is too long reads as empty, and its alias must not stand for that.
+            if self.declares && !name.is_empty() {
                 let name = Name::from(name);
                 self.birth.aliases.extend(metric.alias.map(|alias| (alias, name.clone())));
                 self.birth.types.insert(name, metric.datatype.unwrap_or(datatype::UNKNOWN));
@@ -122,7 +123,8 @@ impl<'a> Reader<'a> {
             let own_time =
                 metric.timestamp.filter(|_| !self.declares).and_then(|ms| Clock::count(ms as f64));
             let time = own_time.unwrap_or(time);
-            let is_usable = is_good && metric.is_good() && !metric.is_null;
+            let is_good = is_good && metric.is_good();
+            let is_usable = is_good && !metric.is_null;
             match metric.value {
                 Some(Value::Long(session)) if name == "bdSeq" => self.session = Some(session),
                 Some(Value::Int(session)) if name == "bdSeq" => self.session = Some(session.into()),
@@ -145,7 +147,10 @@ impl<'a> Reader<'a> {
                     Some(number) => self.batch.push(self.asset, tag, time, Some(number)),
                     None => self.unknown += 1,
                 },
-                _ => self.batch.push(self.asset, tag, time, None),
+                _ => {
+                    self.batch.has_bad_quality |= !is_good;
+                    self.batch.push(self.asset, tag, time, None);
+                }
             }
         }
         Ok(())

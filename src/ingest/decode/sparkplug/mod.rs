@@ -45,6 +45,8 @@ pub(in crate::ingest) struct Nodes {
     #[serde(skip)]
     pub rebirths: VecDeque<Rebirth>,
     #[serde(skip)]
+    pub newly_lost: u64,
+    #[serde(skip)]
     next_rebirth: Time,
 }
 
@@ -114,7 +116,9 @@ impl Nodes {
             node.is_heard = true;
             let seq = payload.seq.filter(|_| !message.redelivered);
             let is_news = node.is_fresh || node.sequence.lost == 0;
-            if seq.is_some_and(|seq| node.sequence.advance(seq as u8, message.arrived)) {
+            let lost = seq.map_or(0, |seq| node.sequence.advance(seq as u8, message.arrived));
+            if lost > 0 {
+                self.newly_lost += lost;
                 if is_news {
                     let node = batch.get(key);
                     tracing::warn!(?node, "Sparkplug messages were lost: held values may be old");

@@ -7,6 +7,9 @@ use crate::engine::Time;
 /// How long a skipped message may take to come after all, as it can through a cluster of brokers.
 const REORDER_TIMEOUT: Duration = Duration::from_secs(2);
 
+/// A number up to this far behind is a repeat, and not a loss of nearly a whole round.
+const REPEAT_DISTANCE: u8 = 16;
+
 #[derive(Debug, Default)]
 pub(super) struct Sequence {
     last: Option<u8>,
@@ -24,22 +27,22 @@ impl Sequence {
         self.awaited.clear();
     }
 
-    /// Takes a message's number, and says whether earlier messages now count as lost.
-    pub fn advance(&mut self, seq: u8, now: Time) -> bool {
+    /// Takes a message's number, and says how many earlier messages now count as lost.
+    pub fn advance(&mut self, seq: u8, now: Time) -> u64 {
         let is_overdue =
             !self.awaited.is_empty() && now > self.deadline || self.awaited.len() > u8::MAX.into();
-        if is_overdue {
-            self.lost += self.awaited.drain(..).len() as u64;
-        }
+        let lost = if is_overdue { self.awaited.drain(..).len() as u64 } else { 0 };
+        self.lost += lost;
+        let is_repeat = self.last.is_some_and(|last| last.wrapping_sub(seq) <= REPEAT_DISTANCE);
         if let Some(at) = self.awaited.iter().position(|&awaited| awaited == seq) {
             self.awaited.swap_remove(at);
-        } else if let Some(last) = self.last.replace(seq) {
+        } else if !is_repeat && let Some(last) = self.last.replace(seq) {
             if self.awaited.is_empty() {
                 self.deadline = now + REORDER_TIMEOUT;
             }
             let skipped = (1..seq.wrapping_sub(last)).map(|step| last.wrapping_add(step));
             self.awaited.extend(skipped);
         }
-        is_overdue
+        lost
     }
 }

@@ -48,6 +48,15 @@ const KINDS: &[(&str, Purpose)] = &[
 const REQUESTS: &[&str] = &["set", "write"];
 
 impl Purpose {
+    fn of_object(members: &Members<'_>) -> Option<Self> {
+        let purpose = Self::of(&members.kind?.text()?)?;
+        // A request has a value or a group of parameters. Beside several values, a command is the
+        // one that a machine is carrying out.
+        let has_group = members.has_envelope || members.has_wrapper;
+        let is_report = purpose == Self::Command && members.plain > 1 && !has_group;
+        (!is_report).then_some(purpose)
+    }
+
     fn of(kind: &str) -> Option<Self> {
         if let Some(&(_, purpose)) = KINDS.iter().find(|(name, _)| *name == kind) {
             Some(purpose)
@@ -164,6 +173,7 @@ impl<'a> Walk<'a> {
         if !scope.suffix.is_empty() {
             tag = batch.join_stored(tag, scope.suffix);
         }
+        batch.has_bad_quality |= scope.is_bad;
         batch.push(scope.asset, tag, scope.time, value.filter(|_| !scope.is_bad));
     }
 
@@ -185,7 +195,7 @@ impl<'a> Walk<'a> {
     fn object(&mut self, object: Json<'_>, mut outer: Scope) {
         let base = self.roles.len();
         let mut members = self.members(object);
-        let purpose = members.kind.and_then(|kind| Purpose::of(&kind.text()?));
+        let purpose = Purpose::of_object(&members);
         let sends_changes = &self.context.route.habits.sends_changes;
         if matches!(purpose, Some(Purpose::Changes | Purpose::KeepAlive)) {
             sends_changes.set(true);
