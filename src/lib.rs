@@ -10,6 +10,7 @@ pub mod forest;
 pub mod ingest;
 pub mod mqtt;
 mod notify;
+mod numeric;
 pub mod offline;
 mod plant;
 pub mod plot;

@@ -4,6 +4,8 @@
 //! The limit goes on halving it at the same pace. Outliers that make up less than some 4% of the
 //! values barely move those quantiles, so they cannot hide themselves.
 
+use crate::numeric::quantile;
+
 /// From 5%, this many halvings leave about one value in 100,000: 6.4 sigma on a bell curve.
 const HALVINGS: i32 = 12;
 /// A forest's scores level off below 1, so their tail ends sooner.
@@ -22,13 +24,6 @@ const MAX_ODD_ROWS: f64 = 0.2;
 const USUAL_COLUMNS: usize = 8;
 /// A group set apart is taken for outliers up to one value in this many, and then for a mode.
 const MIN_VALUES_AN_OUTLIER: usize = 10;
-
-/// The value that `share` of `sorted` lies below, interpolated; NaN if there are none.
-pub fn quantile(sorted: &[f32], share: f64) -> f32 {
-    let place = share * sorted.len().saturating_sub(1) as f64;
-    let at = |place: f64| sorted.get(place as usize).map_or(f64::NAN, |&value| value.into());
-    (at(place.floor()) + place.fract() * (at(place.ceil()) - at(place.floor()))) as f32
-}
 
 /// The limits below and above which a value lies far beyond the bulk of `sorted`, which is one
 /// of so many `columns`.

@@ -31,12 +31,13 @@ mod univariate;
 
 use std::cell::RefCell;
 
-use ndarray::{ArrayView1, ArrayView2};
+use ndarray::ArrayView2;
 
 use crate::forest::Forest;
+use crate::numeric::dot;
+pub use crate::numeric::{Welford, quantile};
 pub use fitted::Fitted;
-pub use limit::{far_limits, quantile};
-pub use scale::Welford;
+pub use limit::far_limits;
 pub use spec::{Combine, Error, Kind, Member, Spec};
 pub use univariate::RunningZScore;
 
@@ -67,11 +68,6 @@ fn with_scratch<T>(length: usize, work: impl FnOnce(&mut [f32]) -> T) -> T {
     let result = work(&mut buffer);
     STOCK.with_borrow_mut(|stock| stock.push(buffer));
     result
-}
-
-/// The sum of products, in eight running sums so that it vectorises.
-fn dot(a: &[f32], b: &[f32]) -> f32 {
-    ArrayView1::from(a).dot(&ArrayView1::from(b))
 }
 
 /// Adds `factor` times each of `values` to `sum`.

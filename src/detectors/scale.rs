@@ -5,54 +5,10 @@ use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use serde::{Deserialize, Serialize};
 
+use crate::numeric::Welford;
+
 /// Standardised values are held within this, so that sums of their squares stay finite.
 const LARGEST: f32 = 1e12;
-/// A feature that never varied is taken to vary by this share of its level, so any real change of
-/// it stands out.
-const CONSTANT_SPREAD: f64 = 1e-3;
-
-/// A running mean and variance by Welford's method, which stays exact far from zero.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-pub struct Welford {
-    count: u64,
-    mean: f64,
-    squares: f64,
-}
-
-impl Welford {
-    /// Takes in a value, unless it is missing or infinite.
-    pub fn learn(&mut self, value: f64) {
-        if value.is_finite() {
-            self.count += 1;
-            let step = value - self.mean;
-            self.mean += step / self.count as f64;
-            self.squares += step * (value - self.mean);
-        }
-    }
-
-    /// The number of values taken in.
-    pub fn count(&self) -> u64 {
-        self.count
-    }
-
-    /// Their mean; 0 if there are none.
-    pub fn mean(&self) -> f64 {
-        self.mean
-    }
-
-    /// Their standard deviation, as a population; 0 if there are none.
-    pub fn deviation(&self) -> f64 {
-        (self.squares / self.count.max(1) as f64).sqrt()
-    }
-
-    /// The standard deviation, or a small stand-in if that is 0.
-    pub fn spread(&self) -> f64 {
-        match self.deviation() {
-            0.0 => CONSTANT_SPREAD * self.mean.abs().max(1.0),
-            deviation => deviation,
-        }
-    }
-}
 
 /// Each feature's mean, and the inverse of its spread. A feature that training never saw has NaN
 /// for both, and so stays missing.

@@ -103,6 +103,7 @@ impl Gauge {
 
     /// Each channel's distance from its centre as a multiple of its limit, negative below the
     /// centre, and 0 where it has nothing to say.
+    #[inline]
     pub fn severities(&self, lane: &Lane, [below, above]: &[Lane; 2]) -> Lane {
         std::array::from_fn(|i| {
             let distance = lane[i] - self.centre[i];

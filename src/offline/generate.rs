@@ -9,6 +9,7 @@ use rand::{RngExt, SeedableRng};
 
 use crate::engine::Time;
 use crate::ingest::file::CsvWriter;
+pub use crate::numeric::normal;
 
 /// The ordinary rows of each set.
 const ORDINARY: usize = 3_000;
@@ -91,10 +92,4 @@ impl Set {
             (Self::Cluster | Self::Clump | Self::Irrelevant, false) => {}
         }
     }
-}
-
-/// A standard normal value, by Box and Muller's method.
-pub fn normal(random: &mut impl RngExt) -> f32 {
-    let (radius, angle): (f32, f32) = random.random();
-    (-2.0 * (1.0 - radius).ln()).sqrt() * (std::f32::consts::TAU * angle).cos()
 }

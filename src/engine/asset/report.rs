@@ -7,10 +7,10 @@ use crate::engine::findings::strongest;
 use crate::engine::input::signal::Kind;
 use crate::engine::input::silence::Presence;
 use crate::engine::input::tags::Tag;
-use crate::engine::model::profile::{quantile, sorted};
 use crate::engine::model::training::QUANTILES;
 use crate::engine::monitor::Monitor;
 use crate::engine::{Detail, Expectation, ModelStatus, Summary, TagDetail};
+use crate::numeric::{ranked, sorted};
 
 /// The readings whose scores count as recent.
 const RECENT: usize = 128;
@@ -40,7 +40,7 @@ impl Asset {
         let scores = if recent.is_empty() { &model.scores } else { &recent };
         // The earth mover's distance is the mean gap between like quantiles.
         let gap = |(i, trained): (usize, &f32)| {
-            (quantile(scores, (i as f32 + 0.5) / QUANTILES as f32) - trained).abs()
+            (ranked(scores, (i as f32 + 0.5) / QUANTILES as f32) - trained).abs()
         };
         let age_seconds = age.seconds - self.cache.model_since;
         let period = self.cache.schedule.period(age, &self.settings) as f64 * self.clock.interval();
@@ -48,8 +48,8 @@ impl Asset {
         ModelStatus {
             age_seconds,
             staleness: (age_seconds / period) as f32,
-            score_median: quantile(scores, 0.5),
-            score_p95: quantile(scores, 0.95),
+            score_median: ranked(scores, 0.5),
+            score_p95: ranked(scores, 0.95),
             threshold: model.threshold.unwrap_or(monitor.gauges[0].range(FOREST, 1.0)[1].min(1.0)),
             score_drift: model.scores.iter().enumerate().map(gap).sum::<f32>() / QUANTILES as f32,
             alarm_rate: self.book.call_rate(age.seconds, budget),

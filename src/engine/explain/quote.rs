@@ -7,9 +7,9 @@ use crate::engine::input::signal::Kind;
 use crate::engine::input::tags::Tag;
 use crate::engine::input::window::Window;
 use crate::engine::limits::Gauge;
-use crate::engine::model::profile::mean;
 use crate::engine::monitor::Monitor;
 use crate::engine::{Contribution, Evidence, Statistic, Time};
+use crate::numeric::mean;
 
 /// A mean is only just beyond its limit when it is flagged, so the limit would say little. It is
 /// compared with this share of the limit, which is the range that it usually keeps to.

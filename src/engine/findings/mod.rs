@@ -78,8 +78,15 @@ pub struct Findings {
 }
 
 /// The largest size among some severities.
+#[inline]
 pub fn strongest(severities: &[f32]) -> f32 {
-    severities.iter().fold(0.0, |most, x| if x.abs() > most { x.abs() } else { most })
+    // Four running maxima share one register.
+    let larger = |most: f32, x: &f32| if x.abs() > most { x.abs() } else { most };
+    let (fours, rest) = severities.as_chunks::<4>();
+    let most = fours
+        .iter()
+        .fold([0.0; 4], |most, four| std::array::from_fn(|i| larger(most[i], &four[i])));
+    most.iter().chain(rest).fold(0.0, larger)
 }
 
 impl Findings {

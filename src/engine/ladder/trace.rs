@@ -40,10 +40,10 @@ impl Recent {
 
 /// The one of two numbers that is nearer zero; zero if they differ in sign, and NaN if either is.
 fn lesser(a: f32, b: f32) -> f32 {
-    match a * b {
-        product if product > 0.0 => a.abs().min(b.abs()).copysign(a),
-        product => product * 0.0,
-    }
+    // On noise the signs are as good as random, so a branch would often be guessed wrong.
+    let (product, smaller) = (a * b, if a.abs() < b.abs() { a } else { b });
+    let agree = u32::from(product > 0.0).wrapping_neg();
+    f32::from_bits(smaller.to_bits() & agree | (product * 0.0).to_bits() & !agree)
 }
 
 /// Moves a running mean toward `x`, unless that is missing.

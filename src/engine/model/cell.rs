@@ -41,8 +41,9 @@ impl Cell {
         self.value
     }
 
+    #[inline(always)]
     pub fn lags(self) -> [f32; LAGS] {
-        self.trails.map(|trail| self.value + unpack(trail) * power(self.exponent))
+        std::array::from_fn(|lag| self.value + unpack(self.trails[lag]) * power(self.exponent))
     }
 
     pub fn surprise(self) -> f32 {

@@ -2,16 +2,15 @@
 //!
 //! A tag's own past is never among its sources, or the expectation would follow its fault.
 
-use std::mem::discriminant;
-
 use serde::{Deserialize, Serialize};
 
 use super::MOST_SURPRISE;
 use super::lags::Lags;
-use super::profile::{Profile, mean, quantile, sorted};
+use super::profile::Profile;
 use super::regression::Fit;
 use super::source::{Basis, Calendar, Source, dot};
 use crate::engine::Evidence;
+use crate::numeric::{mean, select};
 
 /// Beyond the range of a source, a prediction is continued in a straight line, give or take this
 /// share of the part that was added.
@@ -124,10 +123,8 @@ impl Prediction {
         // For a bell, the mean absolute difference of two values is 2/√π standard deviations.
         let differences = residuals.windows(2).map(|pair| (pair[1] - pair[0]).abs());
         prediction.noise = (trimmed_mean(differences) / 1.128).max(0.3 * profile.tick());
-        let ranked = sorted(residuals.iter().copied());
-        if !ranked.is_empty() {
-            prediction.extremes = [MISFIT_SHARE, 1.0 - MISFIT_SHARE].map(|x| quantile(&ranked, x));
-        }
+        prediction.extremes =
+            select(&residuals, [MISFIT_SHARE, 1.0 - MISFIT_SHARE]).unwrap_or_default();
         if !prediction.terms.is_empty() {
             let ([low, high], usual) = (prediction.extremes, MISFIT_NOISE * prediction.noise);
             prediction.allow([low + usual, high - usual]);
@@ -156,14 +153,21 @@ impl Prediction {
 
     /// Vibration is noisier at full load than at rest, and every tag is during a changeover.
     fn shape_of(&self, values: &[f32], expected: &[f32]) -> [f32; STEPS] {
-        let errors = values.iter().zip(expected).map(|(x, e)| ((x - e).abs(), self.place(*e)));
-        let running = errors.clone().filter(|&(_, place)| !is_idle(place));
-        let overall = trimmed_mean(running.map(|(error, _)| error));
-        std::array::from_fn(|step| {
-            let near = errors.clone().filter(|(_, place)| place.round() == step as f32);
+        let mut running = Vec::with_capacity(values.len());
+        let mut by_step = [(); STEPS].map(|()| Vec::with_capacity(values.len()));
+        for (x, &expected) in values.iter().zip(expected) {
+            let (error, place) = ((x - expected).abs(), self.place(expected));
+            if !is_idle(place) {
+                running.push(error);
+            }
+            let nearest = (f64::from(place) + 0.5) as usize;
+            by_step[nearest].push(error);
+        }
+        let overall = trimmed_mean(running.iter().copied());
+        by_step.map(|mut errors| {
             // A step with few rows leans on the others.
-            let errors = near.map(|(error, _)| error).chain([overall; 4]);
-            (trimmed_mean(errors) / overall).max(QUIETEST)
+            errors.extend([overall; 4]);
+            (trimmed_mean(errors.iter().copied()) / overall).max(QUIETEST)
         })
     }
 
@@ -289,12 +293,10 @@ impl Expectations {
         })
     }
 
-    /// Whether a tag is predicted from a source like this one.
-    pub fn uses(&self, tag: usize, source: &Source) -> bool {
-        let is_like =
-            |own: &Source| discriminant(own) == discriminant(source) && own.tag() == source.tag();
-        self.prediction(tag)
-            .is_some_and(|own| own.terms.iter().any(|term| is_like(&self.sources[term.source])))
+    /// The sources that a tag is predicted from.
+    pub fn sources_of(&self, tag: usize) -> impl Iterator<Item = &Source> {
+        let terms = self.prediction(tag).into_iter().flat_map(|prediction| &prediction.terms);
+        terms.map(|term| &self.sources[term.source])
     }
 
     /// What a departure from a tag's prediction is called, if it has sources.

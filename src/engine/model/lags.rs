@@ -21,6 +21,12 @@ pub fn time_constants(interval: f32) -> [f32; LAGS] {
     LENGTHS.map(|(readings, seconds)| seconds.max(readings * interval))
 }
 
+/// Zero in place of a size that has all but died away. It would otherwise stay among the subnormal
+/// numbers for good, on which CPUs are slow.
+fn faded(size: f32) -> f32 {
+    if size < 1e-30 { 0.0 } else { size }
+}
+
 /// One tag's lags.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Lag {
@@ -77,10 +83,10 @@ impl Lags {
             lag.unchanged = if x == lag.last { lag.unchanged + step.seconds } else { 0.0 };
             let moved = (x - std::mem::replace(&mut lag.last, x)).abs().min(span);
             let beyond = (moved - USUAL_STEPS * lag.mean_step) / span;
-            lag.upheaval = (SETTLES * lag.upheaval).max(beyond);
+            lag.upheaval = faded(SETTLES * lag.upheaval).max(beyond);
             lag.mean_step += (moved - lag.mean_step) / 256.0;
             let unknown = if step.follows_gap() { span } else { (x - bounded).abs().min(span) };
-            lag.doubt += weights[1] * (unknown - lag.doubt);
+            lag.doubt = faded(lag.doubt + weights[1] * (unknown - lag.doubt));
         }
     }
 

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::numeric::{ranked, sorted};
+
 /// A tag has no profile until it has this many values, or half of all rows.
 pub const FEWEST_VALUES: usize = 48;
 /// This share of values at either end is left out of the range, so that spikes do not set it.
@@ -41,18 +43,19 @@ impl Profile {
         if all.len() < FEWEST_VALUES.min(values.len() / 2).max(1) {
             return None;
         }
-        let [low, median, high] = [TRIM, 0.5, 1.0 - TRIM].map(|share| quantile(&all, share));
+        let [low, median, high] = [TRIM, 0.5, 1.0 - TRIM].map(|share| ranked(&all, share));
 
         let steps = || all.windows(2).map(|pair| pair[1] - pair[0]).filter(|&step| step > 0.0);
         let distinct = 1 + steps().take(2).count() as u8;
         let magnitude = (origin + low).abs().max((origin + high).abs());
-        let resolution = match steps().reduce(f32::min) {
+        let resolution = match steps().reduce(|least, step| if step < least { step } else { least })
+        {
             None => CONSTANT_RESOLUTION * magnitude,
             Some(step) => step,
         };
         let resolution = resolution.max(4.0 * f32::EPSILON * median.abs()).max(1e-12);
         let marks: [f32; MARKS] =
-            std::array::from_fn(|mark| quantile(&all, (mark as f32 + 0.5) / MARKS as f32));
+            std::array::from_fn(|mark| ranked(&all, (mark as f32 + 0.5) / MARKS as f32));
         let is_split = marks.windows(2).any(|pair| pair[1] - pair[0] > GAP * (high - low));
         let knots = knots(&marks, low, high);
         Some(Self { low, high, median, knots, resolution, magnitude, distinct, is_split })
@@ -91,32 +94,6 @@ fn knots(marks: &[f32; MARKS], low: f32, high: f32) -> [f32; KNOTS] {
         }
         marks[at]
     })
-}
-
-/// The values that are not missing, lowest first.
-pub fn sorted(values: impl Iterator<Item = f32>) -> Vec<f32> {
-    let mut values: Vec<_> = values.filter(|x| !x.is_nan()).collect();
-    values.sort_unstable_by(f32::total_cmp);
-    values
-}
-
-/// The value below which this share of sorted values lies.
-pub fn quantile(sorted: &[f32], share: f32) -> f32 {
-    sorted[((share * sorted.len() as f32) as usize).min(sorted.len() - 1)]
-}
-
-/// The median of the values that are not missing, if there are any.
-pub fn median(values: &[f32]) -> Option<f32> {
-    let sorted = sorted(values.iter().copied());
-    (!sorted.is_empty()).then(|| quantile(&sorted, 0.5))
-}
-
-/// The mean of the values that are not missing; NaN if there are none.
-pub fn mean(values: impl Iterator<Item = f32>) -> f32 {
-    let present = values.filter(|x| !x.is_nan());
-    let (sum, count) =
-        present.fold((0.0, 0.0), |(sum, count), x| (sum + f64::from(x), count + 1.0));
-    (sum / count) as f32
 }
 
 #[cfg(test)]

@@ -3,6 +3,8 @@
 //! Each source turns a reading into a few numbers, its basis, and a prediction is a weighted sum
 //! of bases. Training and scoring both run this code.
 
+use std::mem::discriminant;
+
 use jiff::civil::Weekday;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
@@ -64,6 +66,11 @@ impl Source {
         }
     }
 
+    /// Whether it is of the same kind as `other`, and reads the same tag.
+    pub fn is_like(&self, other: &Self) -> bool {
+        discriminant(self) == discriminant(other) && self.tag() == other.tag()
+    }
+
     /// What a departure from this source's prediction is called.
     pub fn evidence(&self) -> Evidence {
         match self {
@@ -74,6 +81,7 @@ impl Source {
     }
 
     /// The basis, given its tag's value and lags; `None` if that is missing or an unknown state.
+    #[inline(always)]
     pub fn basis(&self, x: f32, lagged: &[f32], calendar: &Calendar) -> Option<Basis> {
         let mut basis = [0.0; BASIS];
         match self {

@@ -1,13 +1,13 @@
 //! Training: from a sample of an asset's readings to its next model.
 
-use ndarray::Array2;
+use ndarray::{Array2, ArrayView1};
 use serde::{Deserialize, Serialize};
 
 use super::cell::Cell;
 use super::expectation::{Expectations, Prediction};
 use super::lags::{self, Lag, Lags};
-use super::profile::{FEWEST_VALUES, Profile, median, quantile, sorted};
-use super::regression::Design;
+use super::profile::{FEWEST_VALUES, Profile};
+use super::regression::{Design, Target};
 use super::source::{BASIS, Calendar, Source};
 use super::{FEATURES, MOST_SURPRISE, Model, SMOOTHING};
 use crate::detectors;
@@ -15,6 +15,7 @@ use crate::engine::input::signal::MOST_STATES;
 use crate::engine::time::DAY;
 use crate::engine::{Detection, Time};
 use crate::forest::{Forest, Params};
+use crate::numeric::{median, ranked, sorted};
 
 /// How many quantiles of the training scores a model keeps.
 pub const QUANTILES: usize = 32;
@@ -80,7 +81,7 @@ impl Lesson {
         let forest =
             Forest::fit(staked(&features).view(), &params).expect("there are rows and tags");
         let lengths = sorted(forest.path_length_batch(features.view()).into_iter());
-        let score_above = |share: f32| forest.score_of(quantile(&lengths, share));
+        let score_above = |share: f32| forest.score_of(ranked(&lengths, share));
 
         let fit = |&kind| detectors::fit(kind, self.cells.mapv(Cell::value).view(), seed).ok();
         let added = settings.detectors.iter().map(fit);
@@ -90,47 +91,35 @@ impl Lesson {
             scores: (0..QUANTILES)
                 .map(|i| score_above(1.0 - (i as f32 + 0.5) / QUANTILES as f32))
                 .collect(),
-            usual_path_length: quantile(&lengths, 0.5),
+            usual_path_length: ranked(&lengths, 0.5),
             threshold: settings.score_threshold.or(settings.contamination.map(score_above)),
             forest,
         }
     }
 
-    fn values(&self, tag: usize) -> Vec<f32> {
-        self.cells.column(tag).iter().map(|cell| cell.value()).collect()
-    }
-
     fn expectations(&self, settings: &Detection) -> Expectations {
-        let profile = |(tag, hint): (usize, &Hint)| Profile::of(&self.values(tag), hint.origin);
-        let profiles: Vec<_> = self.hints.iter().enumerate().map(profile).collect();
-        let mut sources = self.sources(&profiles);
+        let column = |cells: ArrayView1<Cell>| cells.iter().map(|cell| cell.value()).collect();
+        let columns: Vec<Vec<f32>> = self.cells.columns().into_iter().map(column).collect();
+        let profile = |(values, hint): (&Vec<f32>, &Hint)| Profile::of(values, hint.origin);
+        let profiles: Vec<_> = columns.iter().zip(&self.hints).map(profile).collect();
+        let mut sources = self.sources(&columns, &profiles);
         sources.retain(|source| settings.uses(source.evidence()));
-        let zone = settings.time_zone.as_ref();
-        let calendars: Vec<_> =
-            self.origins.iter().map(|row| row.time.map(|time| Calendar::at(time, zone))).collect();
-        let span = self.span();
-        let pinned: Vec<_> = self.origins.iter().map(|row| row.pinned).collect();
-        let design = Design::new(sources.len(), &pinned, span, |source, row| {
-            let cell = self.cells[[row, sources[source].tag().unwrap_or_default()]];
-            let calendar = calendars[row].or(sources[source].tag().map(|_| Calendar::default()))?;
-            sources[source].basis(cell.value(), &cell.lags(), &calendar)
-        });
 
-        // Lags are measured from their tag's value, which is the source before them.
-        let partner = |source: usize| {
-            (span > PAIRED && matches!(sources[source], Source::Lags { .. })).then(|| source - 1)
+        // A tag in alarm keeps the prediction that it has, so none is fitted for it.
+        let is_kept =
+            |tag: usize| self.hints[tag].in_alarm && self.present.prediction(tag).is_some();
+        let predicted = |tag: usize| {
+            profiles[tag].as_ref().filter(|_| !self.hints[tag].is_state && !is_kept(tag))
         };
+        let target =
+            |tag: usize| Some((tag, self.target(tag, &columns[tag], predicted(tag)?, &sources)?));
+        let (fitted, targets): (Vec<_>, Vec<_>) = (0..columns.len()).filter_map(target).unzip();
+        let fits = self.design(&sources, settings).fit(&targets);
+        let mut fits = fitted.into_iter().zip(fits).peekable();
         let predict = |tag: usize| {
-            let profile = profiles[tag].as_ref().filter(|_| !self.hints[tag].is_state)?;
-            let values = self.values(tag);
-            let target: Vec<_> = values.iter().map(|&x| profile.clamp(x)).collect();
-            let count = target.iter().filter(|x| !x.is_nan()).count();
-            let allowed = |source: usize| sources[source].tag() != Some(tag);
-            let incumbent = |source: usize| self.present.uses(tag, &sources[source]);
-            let worth_fitting = profile.span() > 0.0 && count >= FEWEST_VALUES;
-            let fit =
-                if worth_fitting { design.fit(&target, allowed, incumbent, partner) } else { None };
-            let (mut prediction, residuals) = Prediction::new(&values, profile, fit, &sources);
+            let fit = fits.next_if(|(fitted, _)| *fitted == tag).and_then(|(_, fit)| fit);
+            let (mut prediction, residuals) =
+                Prediction::new(&columns[tag], predicted(tag)?, fit, &sources);
             prediction.allow(self.offsets(&residuals));
             Some(prediction)
         };
@@ -140,6 +129,44 @@ impl Lesson {
             expectations.inherit(&self.present, tag);
         }
         expectations
+    }
+
+    fn design(&self, sources: &[Source], settings: &Detection) -> Design {
+        let (zone, span) = (settings.time_zone.as_ref(), self.span());
+        // Lags are measured from their tag's value, which is the source before them.
+        let partner = |source: usize| {
+            (span > PAIRED && matches!(sources[source], Source::Lags { .. })).then(|| source - 1)
+        };
+        let pinned: Vec<_> = self.origins.iter().map(|row| row.pinned).collect();
+        Design::new((0..sources.len()).map(partner).collect(), &pinned, span, |source| {
+            let source = &sources[source];
+            let (timeless, missing) = (Calendar::default(), [f32::NAN; BASIS]);
+            let Some(tag) = source.tag() else {
+                let basis = |row: &Origin| source.basis(0.0, &[], &Calendar::at(row.time?, zone));
+                return self.origins.iter().map(|row| basis(row).unwrap_or(missing)).collect();
+            };
+            // Gathered first, so that the reads from far apart overlap.
+            let cells = self.cells.column(tag).to_vec();
+            let basis = |cell: Cell| source.basis(cell.value(), &cell.lags(), &timeless);
+            cells.into_iter().map(|cell| basis(cell).unwrap_or(missing)).collect()
+        })
+    }
+
+    /// A tag as the regression takes it, if it is worth fitting.
+    fn target(
+        &self,
+        tag: usize,
+        values: &[f32],
+        profile: &Profile,
+        sources: &[Source],
+    ) -> Option<Target> {
+        let count = values.iter().filter(|x| !x.is_nan()).count();
+        let place = |used: &Source| sources.iter().position(|source| source.is_like(used));
+        (profile.span() > 0.0 && count >= FEWEST_VALUES).then(|| Target {
+            values: values.iter().map(|&x| profile.clamp(x)).collect(),
+            own: (0..sources.len()).filter(|&source| sources[source].tag() == Some(tag)).collect(),
+            incumbents: self.present.sources_of(tag).filter_map(place).collect(),
+        })
     }
 
     /// The seconds that the rows span, if most of them have times.
@@ -152,18 +179,18 @@ impl Lesson {
     }
 
     /// Everything that a tag might be predicted from.
-    fn sources(&self, profiles: &[Option<Profile>]) -> Vec<Source> {
+    fn sources(&self, columns: &[Vec<f32>], profiles: &[Option<Profile>]) -> Vec<Source> {
         let span = self.span();
         let is_seen = |tau: &&f32| span > TIME_CONSTANTS * f64::from(**tau);
         let count = lags::time_constants(self.interval).iter().filter(is_seen).count();
         let mut sources = Vec::new();
         for (tag, (profile, hint)) in profiles.iter().zip(&self.hints).enumerate() {
-            let values = self.values(tag);
+            let values = &columns[tag];
             // A tag that is often missing would often leave others with no expectation.
             let present = values.iter().filter(|x| !x.is_nan()).count();
             match *profile {
                 _ if !hint.works || 3 * present < values.len() => {}
-                Some(_) if hint.is_state => sources.push(states(tag, &values)),
+                Some(_) if hint.is_state => sources.push(states(tag, values)),
                 Some(profile) if profile.span() > 0.0 => {
                     sources.push(Source::Tag { tag, profile });
                     sources.extend((count > 0).then_some(Source::Lags { tag, profile, count }));

@@ -91,19 +91,15 @@ fn walk(forest: &Forest, row: &[f32], values_of: impl Fn(__m512i) -> __m512) -> 
         u32::from(_mm512_cmpeq_epi32_mask(turns, load(&PATHS[1]))).trailing_zeros() as usize
     };
     if row::has_missing(row) {
-        row::walk(forest, |block| {
+        let exit_with_gaps = |block: &Block| {
             let (values, right) = compare(block);
-            exit_of(
-                right
-                    | _mm512_mask_cmp_ps_mask::<_CMP_UNORD_Q>(
-                        block.missing_right(),
-                        values,
-                        values,
-                    ),
-            )
-        })
+            let gaps =
+                _mm512_mask_cmp_ps_mask::<_CMP_UNORD_Q>(block.missing_right(), values, values);
+            exit_of(right | gaps)
+        };
+        row::walk(forest, |blocks| row::each(blocks, exit_with_gaps))
     } else {
-        row::walk(forest, |block| exit_of(compare(block).1))
+        row::walk(forest, |blocks| row::each(blocks, |block| exit_of(compare(block).1)))
     }
 }
 

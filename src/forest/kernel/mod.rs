@@ -1,12 +1,14 @@
-//! The inner loops of fitting and scoring, for each kind of CPU. All of the crate's `unsafe` is here.
+//! The inner loops of fitting and scoring, for each kind of CPU.
 //!
-//! | Job | Portable and AVX2 | AVX-512 |
-//! |---|---|---|
-//! | Fit ([`sample`]) | branchless partition | sixteen rows at a time |
-//! | One row ([`row`]) | four steps a block | a whole block in one comparison |
-//! | Many rows ([`tile`]) | one split for a tile of rows | the same code, wider |
+//! | Job | Portable | AVX2 | AVX-512 |
+//! |---|---|---|---|
+//! | Fit ([`sample`]) | branchless partition | eight rows at a time | sixteen |
+//! | One row ([`row`]) | four steps a block | three in one comparison | all four in one |
+//! | Many rows ([`tile`]) | one split for a tile of rows | the same code, wider | and wider again |
 #![allow(unsafe_code)]
 
+#[cfg(target_arch = "x86_64")]
+mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
 mod row;
@@ -43,7 +45,7 @@ impl Kernel {
             #[cfg(target_arch = "x86_64")]
             (Level::Avx512, avx512::is_available()),
             #[cfg(target_arch = "x86_64")]
-            (Level::Avx2, is_x86_feature_detected!("avx2")),
+            (Level::Avx2, avx2::is_available()),
             (Level::Portable, true),
         ];
         levels.into_iter().filter_map(|(level, present)| present.then_some(Self(level)))
@@ -67,7 +69,10 @@ impl Kernel {
             #[cfg(target_arch = "x86_64")]
             // SAFETY: a kernel of this level exists only on a CPU that has its features.
             Level::Avx512 => unsafe { avx512::with_sample(rows, samples, job) },
-            _ => job.run(sample::Parts::new(rows, samples)),
+            #[cfg(target_arch = "x86_64")]
+            // SAFETY: as above.
+            Level::Avx2 => unsafe { avx2::with_sample(rows, samples, job) },
+            Level::Portable => job.run(sample::Parts::new(rows, samples)),
         }
     }
 
@@ -81,8 +86,11 @@ impl Kernel {
             #[cfg(target_arch = "x86_64")]
             // SAFETY: the CPU has the features, as above, and the row's length has been checked.
             Level::Avx512 => unsafe { avx512::row_total(forest, row) },
+            #[cfg(target_arch = "x86_64")]
+            // SAFETY: as above.
+            Level::Avx2 => unsafe { avx2::row_total(forest, row) },
             // SAFETY: the row's length has been checked.
-            _ => unsafe { row::total(forest, row) },
+            Level::Portable => unsafe { row::total(forest, row) },
         }
     }
 
@@ -106,16 +114,10 @@ impl Kernel {
             Level::Avx512 => unsafe { avx512::tile_totals(&plan, rows) },
             #[cfg(target_arch = "x86_64")]
             // SAFETY: as above.
-            Level::Avx2 => unsafe { avx2_tile_totals(&plan, rows) },
+            Level::Avx2 => unsafe { avx2::tile_totals(&plan, rows) },
             Level::Portable => plan.totals::<32>(rows),
         }
     }
-}
-
-#[cfg(target_arch = "x86_64")]
-#[target_feature(enable = "avx2")]
-fn avx2_tile_totals(plan: &Plan, rows: ArrayView2<f32>) -> Vec<u32> {
-    plan.totals::<32>(rows)
 }
 
 impl fmt::Display for Kernel {

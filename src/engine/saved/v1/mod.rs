@@ -14,12 +14,12 @@ use crate::engine::input::silence::{Presence, Silence};
 use crate::engine::input::tags::Tag;
 use crate::engine::input::window::{CAPACITY, Stamp, Window};
 use crate::engine::learner::sample::Sample;
-use crate::engine::model::profile::mean;
 use crate::engine::time::{DAY, Lapse};
 use crate::engine::{
     Alarm, AlarmKind, Contribution, Evidence, Explanation, Feedback, KnownPattern, Name, Origin,
     Priority, Statistic, Time,
 };
+use crate::numeric::mean;
 
 /// The kinds of evidence in the order of format 1.
 const EVIDENCE: [Evidence; 17] = {
