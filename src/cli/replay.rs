@@ -16,7 +16,7 @@ use crate::engine::{Engine, Event, Expectation, Reading, Refusal, Turn, Verdict}
 use crate::ingest::file::{FileOptions, Readings};
 use crate::offline::Progress;
 use crate::offline::alarm_log::AlarmLog;
-use crate::offline::replay::{Replay, VerdictWriter};
+use crate::offline::replay::{Pace, Replay, Scored, VerdictThread};
 use crate::plot::report::ReplayReport;
 use crate::service::now;
 use crate::state::{self, SavedAsset, Store};
@@ -144,26 +144,26 @@ pub fn run(args: Args, global: &Global) -> anyhow::Result<()> {
     });
 
     let mut replay = Replay::new(settings.engine());
-    let mut rows = Some(VerdictWriter::new(io::stdout().lock())?);
+    let mut rows = Some(VerdictThread::start(io::stdout()));
     let (mut tally, mut refusal) = (Tally::default(), None);
     let more_to_do = page.is_some() || store.is_some() || alarm_log.is_some();
     let mut bar = readings
         .progress()
         .map(|(size, read)| (Progress::on_terminal().start("Replaying", size), read));
     bar.take_if(|_| io::stdout().is_terminal());
-    let read = readings.for_each(|reading, _| {
+    // The page and the archive ask the engine about each reading.
+    let pace = if page.is_some() || archiving.is_some() { Pace::InStep } else { Pace::Ahead };
+    let read = replay.run(readings, pace, |Scored { reading, verdict, events, engine }| {
         if let Some((task, read)) = bar.as_ref().filter(|_| tally.readings % 1024 == 0) {
             task.advance(read.swap(0, Ordering::Relaxed));
         }
-        let mut logged = Ok(());
-        let verdict = replay.handle_reading(reading, |event| {
+        for event in events {
             tally.count(event);
             page.iter_mut().for_each(|(_, page)| page.event(event));
-            if let Some(log) = alarm_log.as_mut().filter(|_| logged.is_ok()) {
-                logged = log.event(event);
+            if let Some(log) = &mut alarm_log {
+                log.event(event).context("cannot write the alarms")?;
             }
-        });
-        logged.context("cannot write the alarms")?;
+        }
         let verdict = match verdict {
             Ok(verdict) => verdict,
             Err(why) => {
@@ -174,11 +174,11 @@ pub fn run(args: Args, global: &Global) -> anyhow::Result<()> {
         tally.readings += 1;
         tally.scored += u64::from(verdict.score.is_some());
         tally.anomalies += u64::from(verdict.anomaly);
-        page.iter_mut().for_each(|(_, page)| page.reading(replay.engine(), reading, &verdict));
+        page.iter_mut().for_each(|(_, page)| page.reading(engine, reading, &verdict));
         if let Some(archiving) = &mut archiving {
-            archiving.push(replay.engine(), reading, &verdict)?;
+            archiving.push(engine, reading, &verdict)?;
         }
-        match rows.as_mut().map_or(Ok(()), |rows| rows.write(reading, &verdict)) {
+        match rows.as_mut().map_or(Ok(()), |rows| rows.write(reading, verdict)) {
             // Whoever closed the pipe has seen enough rows, but still wants the page or the state.
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe && more_to_do => rows = None,
             written => written?,
@@ -186,7 +186,7 @@ pub fn run(args: Args, global: &Global) -> anyhow::Result<()> {
         Ok(())
     });
     drop(bar);
-    let written = rows.map_or(Ok(()), VerdictWriter::finish);
+    let written = rows.map_or(Ok(()), VerdictThread::finish);
     let (report, (engine, spill)) = (read?, replay.finish_with_spill());
 
     let mut log = io::stderr().lock();

@@ -1,5 +1,6 @@
 //! The table of assets, and what concerns many of them at once.
 
+mod apart;
 mod newcomers;
 mod operate;
 mod room;
@@ -9,6 +10,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
+pub(crate) use self::apart::Share;
 use self::newcomers::Newcomers;
 use self::seat::{Memory, Seat};
 use super::asset::{Asset, Outbox};

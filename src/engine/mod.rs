@@ -36,6 +36,7 @@ pub use event::{
 };
 pub use evidence::Evidence;
 pub use fleet::Engine;
+pub(crate) use fleet::Share;
 pub use learner::schedule::{Job, Trained};
 pub use reading::{Name, Reading, Refusal, Tags, Verdict, is_text, text_value};
 pub use saved::RestoreError;

@@ -17,14 +17,18 @@
 //! # anyhow::Ok(())
 //! ```
 
+mod parallel;
 mod spill;
+mod training;
+mod verdicts;
 
-use std::io::{self, Write};
-use std::sync::mpsc::{Receiver, Sender, channel};
+use foldhash::HashMap;
 
+pub use self::parallel::{Pace, Scored};
 pub use self::spill::Spill;
-use crate::engine::{Engine, Event, Priority, Reading, Refusal, Time, Trained, Verdict};
-use crate::ingest::file::CsvWriter;
+use self::training::Training;
+pub use self::verdicts::{VerdictThread, VerdictWriter};
+use crate::engine::{Engine, Event, Name, Reading, Refusal, Time, Verdict};
 
 /// Seconds of the recording between two looks for silent assets. No silence is shorter than 60.
 const TICK_SECONDS: f64 = 30.0;
@@ -36,17 +40,15 @@ pub struct Replay {
     engine: Engine,
     /// When the engine last had a tick.
     ticked: Option<Time>,
-    done: Sender<Trained>,
-    trained: Receiver<Trained>,
-    jobs_out: usize,
+    /// Each asset's latest job. The engine would pass over the model of an earlier one.
+    training: HashMap<Name, Training>,
     spill: Spill,
 }
 
 impl Replay {
     /// Drives `engine`.
     pub fn new(engine: Engine) -> Self {
-        let (done, trained) = channel();
-        Self { engine, ticked: None, done, trained, jobs_out: 0, spill: Spill::default() }
+        Self { engine, ticked: None, training: HashMap::default(), spill: Spill::default() }
     }
 
     /// Moves the clock to the reading's arrival, scores it, and gives `on_event` what happened.
@@ -57,45 +59,44 @@ impl Replay {
         reading: &Reading<'_>,
         mut on_event: impl FnMut(&Event),
     ) -> Result<Verdict, Refusal> {
-        self.spill.fetch(reading.asset, &mut self.engine)?;
-        let since = self.ticked.map_or(TICK_SECONDS, |last| reading.arrived.seconds_since(last));
-        if since.abs() >= TICK_SECONDS {
-            self.ticked = Some(reading.arrived);
-            self.engine.handle_tick(reading.arrived);
-        }
-        let verdict = loop {
-            let verdict = self.engine.handle_reading(reading);
-            while let Some(job) = self.engine.poll_job() {
-                let done = self.done.clone();
-                self.jobs_out += 1;
-                // If the replay was dropped, nobody wants the model.
-                rayon::spawn(move || drop(done.send(job.run())));
-            }
-            match verdict {
-                Err(Refusal::AwaitingModel) => self.take_model(),
-                Err(Refusal::NoMemory) => self.spill.make_room(reading.asset, &mut self.engine)?,
-                verdict => break verdict,
-            }
-        };
+        let verdict = self.score(reading);
         while let Some(event) = self.engine.poll_event() {
             on_event(&event);
         }
         verdict
     }
 
-    /// Waits for one job. On a thread of the pool it works meanwhile, so replays can run in parallel.
-    fn take_model(&mut self) {
-        assert!(self.jobs_out > 0, "an asset waits only for a job that it gave out");
-        let trained = loop {
-            if let Ok(trained) = self.trained.try_recv() {
-                break trained;
+    /// The same, but leaves the events in the engine.
+    fn score(&mut self, reading: &Reading<'_>) -> Result<Verdict, Refusal> {
+        self.spill.fetch(reading.asset, &mut self.engine)?;
+        if is_tick_due(self.ticked, reading.arrived) {
+            self.ticked = Some(reading.arrived);
+            self.engine.handle_tick(reading.arrived);
+        }
+        loop {
+            let verdict = self.engine.handle_reading(reading);
+            self.start_jobs();
+            match verdict {
+                Err(Refusal::AwaitingModel) => {
+                    let training = self.training.remove(reading.asset);
+                    let training =
+                        training.expect("an asset waits only for a job that it gave out");
+                    self.engine.handle_model(training.finish());
+                }
+                Err(Refusal::NoMemory) => self.spill.make_room(reading.asset, &mut self.engine)?,
+                verdict => return verdict,
             }
-            if rayon::yield_local() != Some(rayon::Yield::Executed) {
-                break self.trained.recv().expect("the replay holds a sender");
+        }
+    }
+
+    fn start_jobs(&mut self) {
+        while let Some(job) = self.engine.poll_job() {
+            if !self.spill.is_unused() {
+                // An asset that has left memory asks again when it returns.
+                self.training.retain(|asset, _| self.engine.contains(asset));
             }
-        };
-        self.jobs_out -= 1;
-        self.engine.handle_model(trained);
+            self.training.insert(job.asset().clone(), Training::start(job));
+        }
     }
 
     /// The engine as it stands.
@@ -110,51 +111,13 @@ impl Replay {
 
     /// Like [`finish`](Self::finish), and also gives the assets that are not in the engine.
     pub fn finish_with_spill(mut self) -> (Engine, Spill) {
-        while self.jobs_out > 0 {
-            self.take_model();
+        for training in self.training.into_values() {
+            self.engine.handle_model(training.finish());
         }
         (self.engine, self.spill)
     }
 }
 
-/// Writes verdicts as CSV, a row for each reading.
-pub struct VerdictWriter<W: Write>(CsvWriter<W>);
-
-impl<W: Write> VerdictWriter<W> {
-    /// Writes the header.
-    pub fn new(out: W) -> io::Result<Self> {
-        let mut csv = CsvWriter::new(out);
-        csv.text_row(
-            "time asset score anomaly alarm sensor_fault drift cause severity priority call wear"
-                .split(' '),
-        )?;
-        Ok(Self(csv))
-    }
-
-    /// Writes one reading's row.
-    pub fn write(&mut self, reading: &Reading<'_>, verdict: &Verdict) -> io::Result<()> {
-        let Verdict {
-            score,
-            severity,
-            anomaly,
-            alarm,
-            sensor_fault,
-            drift,
-            priority,
-            call,
-            wear,
-            cause,
-        } = verdict;
-        self.0.value(reading.time).text(reading.asset).number(score.unwrap_or(f32::NAN));
-        self.0.flag(*anomaly).flag(*alarm).flag(*sensor_fault).flag(*drift);
-        self.0.text(cause.as_deref().unwrap_or_default());
-        self.0.number(score.map_or(f32::NAN, |_| *severity));
-        self.0.text(priority.map_or("", Priority::as_str)).flag(*call);
-        self.0.number(score.map_or(f32::NAN, |_| *wear)).end_row()
-    }
-
-    /// Writes what is buffered.
-    pub fn finish(self) -> io::Result<()> {
-        self.0.finish().map(drop)
-    }
+fn is_tick_due(ticked: Option<Time>, now: Time) -> bool {
+    ticked.is_none_or(|last| now.seconds_since(last).abs() >= TICK_SECONDS)
 }

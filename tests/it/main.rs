@@ -13,6 +13,7 @@ mod notify;
 #[cfg(unix)]
 mod outputs;
 mod page;
+mod replay;
 mod score;
 mod service;
 mod stored;

@@ -175,8 +175,8 @@ impl Asset {
         (0..self.tags.all.len()).any(is_new)
     }
 
-    /// Whether the expectations are old, or tags have joined, or one has lost a predictor.
-    fn needs_fit(&self, hints: &[Hint]) -> bool {
+    /// Whether the expectations are old, or their tags have changed, or one has lost a predictor.
+    fn is_fit_outdated(&self, hints: &[Hint]) -> bool {
         let Some(present) = self.expectations() else { return true };
         let has_lost = |tag: usize| {
             !hints[tag].in_alarm && present.predictors(tag).any(|(tag, _)| !hints[tag].works)
@@ -184,23 +184,24 @@ impl Asset {
         self.cache.schedule.is_fit_due(self.clock.age)
             || present.profiles.len() != hints.len()
             || (0..hints.len()).any(has_lost)
-            || self.has_newcomer()
     }
 
     fn is_training_due(&mut self) -> bool {
         let (schedule, age) = (&mut self.cache.schedule, self.clock.age);
         schedule.is_due(age, &self.settings)
-            || schedule.take_review(age) && self.needs_fit(&self.hints())
+            || schedule.take_review(age)
+                && (self.is_fit_outdated(&self.hints()) || self.has_newcomer())
     }
 
     /// Asks for a new model. An `urgent` one knows the newest readings, and judges the next.
     pub fn train(&mut self, urgent: bool, out: &mut Outbox) {
         let (age, interval) = (self.clock.age, self.clock.interval());
         let hints = self.hints();
-        let refit = urgent || self.needs_fit(&hints);
+        let has_newcomer = self.has_newcomer();
+        let refit = urgent || has_newcomer || self.is_fit_outdated(&hints);
         let present = self.expectations().cloned().unwrap_or_default();
         // A tag that has joined would take ages to get its share of a sample that covers years.
-        if self.has_newcomer() {
+        if has_newcomer {
             self.pin_window(age.seconds - 2.0 * FEWEST_VALUES as f64 * interval);
         }
 

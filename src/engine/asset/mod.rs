@@ -4,12 +4,14 @@ mod learning;
 mod operate;
 mod report;
 mod restart;
+mod rhythm;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::rhythm::Rhythm;
 use super::alarms::{Book, Scene};
 use super::explain::{Explainer, wording};
 use super::findings::{Finding, Findings};
@@ -24,7 +26,8 @@ use super::learner::schedule::Schedule;
 use super::model::lags::Lags;
 use super::monitor::Monitor;
 use super::{
-    AlarmKind, Anomaly, Detection, Event, Explanation, Job, Name, Reading, Refusal, Time, Verdict,
+    AlarmKind, Anomaly, Detection, Event, Explanation, Job, Name, Reading, Refusal, Tags, Time,
+    Verdict,
 };
 
 /// Anomaly events that an asset may give at once. After that it earns one a second.
@@ -92,14 +95,10 @@ impl Asset {
         if self.cache.schedule.is_late(self.clock.age) {
             return Err(Refusal::AwaitingModel);
         }
-        if self.tags.arrange(reading.tags, &self.settings, most_tags)? {
-            self.book.link(&self.tags);
-        }
+        self.arrange(reading.tags, most_tags)?;
         let fingerprint = window::fingerprint(reading.values);
-        let first = self.clock.age.readings == 0;
-        let step =
-            self.clock.advance(reading, || self.window.find(reading.time, fingerprint).is_some());
-        self.silence.arrive(reading.arrived, step.map_or(0.0, |step| step.seconds), first);
+        let known = || self.window.find(reading.time, fingerprint).is_some();
+        let step = rhythm::arrive(&mut self.clock, &mut self.silence, reading, known);
 
         let outcome = match step {
             _ if self.tags.all.is_empty() => Outcome::default(),
@@ -123,6 +122,14 @@ impl Asset {
         self.announce(reading.time, outcome, out);
         self.book.report(&self.name, Some(reading.time), &mut out.events);
         Ok(verdict)
+    }
+
+    /// Prepares for readings with these tags.
+    pub fn arrange(&mut self, tags: &Tags, most_tags: usize) -> Result<(), Refusal> {
+        if self.tags.arrange(tags, &self.settings, most_tags)? {
+            self.book.link(&self.tags);
+        }
+        Ok(())
     }
 
     /// Scores the next reading and shows it to the alarm book.

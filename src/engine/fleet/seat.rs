@@ -4,7 +4,7 @@ use std::ops::{Deref, DerefMut};
 
 use crate::engine::asset::Asset;
 use crate::engine::input::silence::Presence;
-use crate::engine::{Refusal, Time};
+use crate::engine::{Refusal, Tags, Time};
 
 /// What an asset takes once it has a model: so many bytes, and so many more for each tag.
 const ASSET_BYTES: u64 = 80_000;
@@ -26,6 +26,12 @@ pub struct Seat {
 }
 
 impl Seat {
+    /// Whether a reading with these tags changes neither the asset's tags nor its booking.
+    pub fn is_ready_for(&self, tags: &Tags) -> bool {
+        self.asset.tags.is_arranged_for(tags)
+            && tags.len().max(self.asset.tags.all.len()) <= self.tags
+    }
+
     /// Whether it has sent nothing for so many seconds, and not only because nobody listened.
     pub fn is_gone(&self, now: Time, seconds: f64) -> bool {
         let listened = now.seconds_since(self.silence.quiet_since());
@@ -72,6 +78,10 @@ impl Memory {
     /// Whether something was refused, and no room has been made since.
     pub fn is_short(&self) -> bool {
         self.is_short
+    }
+
+    pub fn has_room(&self, tags: usize) -> bool {
+        self.booked + cost(tags) <= self.budget
     }
 
     pub fn has_room_for_return(&self, tags: usize) -> bool {

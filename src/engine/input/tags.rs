@@ -148,6 +148,10 @@ impl TagTable {
         self.all.iter().position(|tag| *tag.name == *name)
     }
 
+    pub fn is_arranged_for(&self, names: &Tags) -> bool {
+        self.layout.as_ref().is_some_and(|layout| Arc::ptr_eq(layout, names) || layout == names)
+    }
+
     /// Prepares for readings with these tags, taking on the new ones. Says whether there were any.
     pub fn arrange(
         &mut self,
@@ -155,8 +159,7 @@ impl TagTable {
         settings: &Detection,
         most: usize,
     ) -> Result<bool, Refusal> {
-        if self.layout.as_ref().is_some_and(|layout| Arc::ptr_eq(layout, names) || layout == names)
-        {
+        if self.is_arranged_for(names) {
             return Ok(false);
         }
         let offered = offered(names, settings);

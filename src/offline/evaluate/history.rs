@@ -1,20 +1,19 @@
 //! Readings held in memory, so that they can be sent through the engine more than once.
 
 use std::collections::HashMap;
-use std::ops::Range;
 use std::sync::Arc;
 
 use super::{Error, Periods};
-use crate::engine::{Detection, Engine, Limits, Name, Reading, Tags, Time, Verdict};
+use crate::engine::{Detection, Engine, Limits, Name, Reading, Time, Verdict};
 use crate::ingest::file::{Readings, Report};
+use crate::offline::batch::Batch;
 
 /// A table's or a capture's readings, with their labels.
 #[derive(Debug, Clone)]
 pub struct History {
     pub(super) assets: Vec<Name>,
     pub(super) entries: Vec<Entry>,
-    values: Vec<f64>,
-    held: Vec<bool>,
+    readings: Batch,
     limits: Limits,
 }
 
@@ -23,10 +22,7 @@ pub(super) struct Entry {
     pub asset: usize,
     pub time: Time,
     pub label: Option<bool>,
-    arrived: Time,
-    tags: Tags,
-    values: usize,
-    held: Range<usize>,
+    place: usize,
 }
 
 /// Gives an asset's settings from its name.
@@ -36,19 +32,16 @@ impl History {
     /// Reads all of `readings`, for an engine with these limits. Also tells which columns were used.
     pub fn read(readings: Readings, limits: Limits) -> Result<(Self, Report), Error> {
         let mut history =
-            Self { assets: vec![], entries: vec![], values: vec![], held: vec![], limits };
+            Self { assets: vec![], entries: vec![], readings: Batch::default(), limits };
         let mut numbers = HashMap::<Name, usize>::new();
         let report = readings.for_each(|reading, label| {
             let asset = numbers.get(reading.asset).copied().unwrap_or_else(|| {
                 history.assets.push(reading.asset.into());
                 *numbers.entry(reading.asset.into()).or_insert(history.assets.len() - 1)
             });
-            let (values, held) = (history.values.len(), history.held.len());
-            history.values.extend(reading.values);
-            history.held.extend(reading.held);
-            let Reading { time, arrived, tags, .. } = *reading;
-            let (tags, held) = (tags.clone(), held..history.held.len());
-            history.entries.push(Entry { asset, time, label, arrived, tags, values, held });
+            let place = history.readings.len();
+            history.entries.push(Entry { asset, time: reading.time, label, place });
+            history.readings.push(reading);
             Ok::<_, Error>(())
         })?;
         Ok((history, report))
@@ -64,10 +57,8 @@ impl History {
         Ok(())
     }
 
-    pub(super) fn reading<'a>(&'a self, entry: &'a Entry) -> Reading<'a> {
-        let values = &self.values[entry.values..][..entry.tags.len()];
-        let fresh = Reading::new(&self.assets[entry.asset], entry.time, &entry.tags, values);
-        Reading { arrived: entry.arrived, held: &self.held[entry.held.clone()], ..fresh }
+    pub(super) fn reading(&self, entry: &Entry) -> Reading<'_> {
+        self.readings.get(entry.place)
     }
 
     /// Each asset's entries, by their places.

@@ -36,6 +36,11 @@ impl Spill {
         self.slots.values().filter(|slot| slot.lengths.is_some()).count()
     }
 
+    /// Whether every asset has fitted into memory so far.
+    pub(super) fn is_unused(&self) -> bool {
+        self.slots.is_empty()
+    }
+
     /// The assets that it holds, read one by one.
     pub fn into_assets(mut self) -> impl Iterator<Item = io::Result<SavedAsset>> {
         let names: Vec<Name> = self.slots.keys().cloned().collect();
@@ -44,7 +49,7 @@ impl Spill {
 
     /// Brings `asset` back into the engine, if it is here.
     pub(super) fn fetch(&mut self, asset: &str, engine: &mut Engine) -> Result<(), Refusal> {
-        if self.slots.is_empty() {
+        if self.is_unused() {
             return Ok(());
         }
         let Some(saved) = self.take(asset).map_err(refuse)? else { return Ok(()) };

@@ -1,0 +1,54 @@
+//! How a reading moves an asset's clock and its watch for silence, and a forecast of both.
+
+use super::Asset;
+use crate::engine::input::clock::{Clock, Step};
+use crate::engine::input::silence::{Presence, Silence};
+use crate::engine::{Reading, Time};
+
+/// Notes a reading's time and arrival. Gives its step, unless it is late or a repeat.
+/// `known` says whether a reading of the same time and values has been seen.
+pub fn arrive(
+    clock: &mut Clock,
+    silence: &mut Silence,
+    reading: &Reading,
+    known: impl FnOnce() -> bool,
+) -> Option<Step> {
+    let first = clock.age.readings == 0;
+    let step = clock.advance(reading, known);
+    silence.arrive(reading.arrived, step.map_or(0.0, |step| step.seconds), first);
+    step
+}
+
+/// A copy of all that decides whether an asset is silent.
+pub struct Rhythm {
+    clock: Clock,
+    silence: Silence,
+}
+
+impl Asset {
+    pub fn rhythm(&self) -> Rhythm {
+        Rhythm { clock: self.clock.clone(), silence: self.silence.clone() }
+    }
+}
+
+impl Rhythm {
+    /// Moves on by a reading. Returns false, and is of no further use, if what the reading does
+    /// depends on the values of earlier ones.
+    pub fn foresee(&mut self, reading: &Reading) -> bool {
+        let mut is_sure = true;
+        arrive(&mut self.clock, &mut self.silence, reading, || {
+            std::mem::replace(&mut is_sure, false)
+        });
+        is_sure
+    }
+
+    /// Whether a tick might change the asset's presence.
+    pub fn needs_tick(&self, now: Time) -> bool {
+        let patience = self.silence.patience(self.clock.age.readings, self.clock.interval());
+        match self.silence.presence {
+            Presence::Sending => now.seconds_since(self.silence.quiet_since()) > patience,
+            Presence::InOutage => true,
+            Presence::Silent | Presence::Excused => false,
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! `replay` of many assets at once.
+
+use std::fmt::Write;
+
+use isowatch::engine::{Engine, Limits};
+use isowatch::ingest::file::{FileError, Readings};
+use isowatch::offline::generate::normal;
+use isowatch::offline::replay::{Pace, Replay};
+use rand::SeedableRng;
+use rand::rngs::Xoshiro256PlusPlus;
+
+use crate::support::Desk;
+
+const MACHINES: u32 = 12;
+const STEPS: u32 = 450;
+
+/// A plant with a fault, a silence, an outage, a newcomer, and repeated and late rows.
+fn plant(order: impl Iterator<Item = (u32, u32)>) -> String {
+    let mut random = Xoshiro256PlusPlus::seed_from_u64(1);
+    let mut table = "time,machine,flow\n".to_owned();
+    for (step, machine) in order {
+        let is_silent = machine == 1 && (330..350).contains(&step);
+        let is_in_outage = machine > 0 && (380..400).contains(&step);
+        if is_silent || is_in_outage || machine == 2 && step < 100 {
+            continue;
+        }
+        let fault = if machine == 3 && step > 420 { 30.0 } else { 0.0 };
+        let is_late = machine == 4 && step % 50 == 49;
+        let time = 1_700_000_000 + 10 * step - if is_late { 25 } else { 0 };
+        let row = format!("{time},m{machine},{:.3}\n", 50.0 + fault + normal(&mut random));
+        table += &row.repeat(if machine == 5 && step % 70 == 0 { 2 } else { 1 });
+    }
+    table
+}
+
+/// Every verdict and event, in order.
+fn results(desk: &Desk, pace: Pace, limits: Limits) -> String {
+    let path = desk.path().join("plant.csv");
+    let readings = Readings::open(&path, &Default::default(), &Default::default(), limits).unwrap();
+    let mut replay = Replay::new(Engine::new(limits, |_| Default::default()));
+    let mut all = String::new();
+    let read = replay.run(readings, pace, |scored| {
+        writeln!(all, "{} {:?} {:?}", scored.reading.asset, scored.verdict, scored.events).unwrap();
+        Ok::<_, FileError>(())
+    });
+    read.unwrap();
+    all
+}
+
+#[test]
+fn assets_scored_side_by_side_get_the_results_that_they_get_in_turn() {
+    let desk = Desk::new();
+    let all = 0..MACHINES * STEPS;
+    let by_time = plant(all.clone().map(|row| (row / MACHINES, row % MACHINES)));
+    let by_machine = plant(all.map(|row| (row % STEPS, row / STEPS)));
+    let few = Limits { assets: 5, ..Limits::default() };
+    for (table, limits, sought) in [
+        (&by_time, Limits::default(), "OutageChanged"),
+        (&by_time, few, "TooManyAssets"),
+        (&by_machine, Limits::default(), "Process"),
+    ] {
+        desk.write("plant.csv", table);
+        let in_turn = results(&desk, Pace::InStep, limits);
+        assert!(in_turn.contains(sought) && in_turn.contains("Silent"), "{sought}");
+        assert!(results(&desk, Pace::Ahead, limits) == in_turn, "{sought}");
+    }
+}
