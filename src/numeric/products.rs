@@ -115,8 +115,8 @@ fn products(left: &[Vector], right: &[Vector]) -> [[f32; WIDTH]; WIDTH] {
         |cpu| {
             let mut sums = [[0.0; WIDTH]; WIDTH];
             for (left, right) in left.iter().zip(right) {
-                for i in 0..WIDTH {
-                    sums[i] = from_fn(|j| cpu.multiply_add(left.0[i], right.0[j], sums[i][j]));
+                for (sums, &left) in sums.iter_mut().zip(&left.0) {
+                    *sums = from_fn(|j| cpu.multiply_add(left, right.0[j], sums[j]));
                 }
             }
             sums
