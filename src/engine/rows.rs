@@ -2,18 +2,34 @@
 
 use serde::{Deserialize, Serialize};
 
-/// A kind of cell, with the one that stands for "missing".
+/// A kind of cell, with the one that stands for "missing", and its stored form.
 pub trait Blank: Copy {
     const BLANK: Self;
+    const BYTES: usize;
+
+    /// Both take exactly [`Self::BYTES`] bytes.
+    fn write(self, bytes: &mut [u8]);
+    fn read(bytes: &[u8]) -> Self;
 }
 
 impl Blank for f32 {
     const BLANK: Self = Self::NAN;
+    const BYTES: usize = 4;
+
+    fn write(self, bytes: &mut [u8]) {
+        bytes.copy_from_slice(&self.to_le_bytes());
+    }
+
+    fn read(bytes: &[u8]) -> Self {
+        Self::from_le_bytes(std::array::from_fn(|at| bytes[at]))
+    }
 }
 
 /// Rows of equal width, used as a ring once full. Columns that a row predates are blank.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(bound = "T: Blank")]
 pub struct Rows<T = f32> {
+    #[serde(with = "as_bytes")]
     cells: Vec<T>,
     width: usize,
     oldest: usize,
@@ -104,6 +120,44 @@ pub fn fit<T>(list: &mut Vec<T>, length: usize, fill: impl FnMut() -> T) {
     if list.len() < length {
         list.reserve_exact(length - list.len());
         list.resize_with(length, fill);
+    }
+}
+
+/// Cells are most of a saved asset, and one string of bytes is written far faster than so many numbers.
+mod as_bytes {
+    use std::fmt;
+    use std::marker::PhantomData;
+
+    use serde::de::{Error, Visitor};
+    use serde::{Deserializer, Serializer};
+
+    use super::Blank;
+
+    pub fn serialize<T: Blank, S: Serializer>(cells: &[T], to: S) -> Result<S::Ok, S::Error> {
+        let mut bytes = vec![0; cells.len() * T::BYTES];
+        bytes.chunks_exact_mut(T::BYTES).zip(cells).for_each(|(bytes, cell)| cell.write(bytes));
+        to.serialize_bytes(&bytes)
+    }
+
+    pub fn deserialize<'de, T: Blank, D: Deserializer<'de>>(from: D) -> Result<Vec<T>, D::Error> {
+        from.deserialize_bytes(Cells(PhantomData))
+    }
+
+    struct Cells<T>(PhantomData<T>);
+
+    impl<T: Blank> Visitor<'_> for Cells<T> {
+        type Value = Vec<T>;
+
+        fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+            formatter.write_str("the bytes of whole cells")
+        }
+
+        fn visit_bytes<E: Error>(self, bytes: &[u8]) -> Result<Vec<T>, E> {
+            if !bytes.len().is_multiple_of(T::BYTES) {
+                return Err(E::invalid_length(bytes.len(), &self));
+            }
+            Ok(bytes.chunks_exact(T::BYTES).map(T::read).collect())
+        }
     }
 }
 

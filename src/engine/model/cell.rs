@@ -13,11 +13,7 @@ use crate::engine::rows::Blank;
 const MISSING: i8 = i8::MIN;
 const STEPS: f32 = i8::MAX as f32;
 
-/// The stored form, which leaves out the fields' names.
-type Stored = (f32, [i8; LAGS], u8, i8);
-
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-#[serde(from = "Stored", into = "Stored")]
 #[repr(C, packed)]
 pub struct Cell {
     value: f32,
@@ -67,17 +63,23 @@ fn unpack(byte: i8) -> f32 {
 impl Blank for Cell {
     const BLANK: Self =
         Self { value: f32::NAN, trails: [MISSING; LAGS], exponent: 0, surprise: MISSING };
-}
+    const BYTES: usize = f32::BYTES + LAGS + 2;
 
-impl From<Stored> for Cell {
-    fn from((value, trails, exponent, surprise): Stored) -> Self {
-        Self { value, trails, exponent, surprise }
+    fn write(self, bytes: &mut [u8]) {
+        let (value, rest) = bytes.split_at_mut(f32::BYTES);
+        self.value.write(value);
+        let [a, b, c] = self.trails.map(i8::cast_unsigned);
+        rest.copy_from_slice(&[a, b, c, self.exponent, self.surprise.cast_unsigned()]);
     }
-}
 
-impl From<Cell> for Stored {
-    fn from(cell: Cell) -> Self {
-        (cell.value, cell.trails, cell.exponent, cell.surprise)
+    fn read(bytes: &[u8]) -> Self {
+        let (value, rest) = bytes.split_at(f32::BYTES);
+        Self {
+            value: f32::read(value),
+            trails: std::array::from_fn(|lag| rest[lag].cast_signed()),
+            exponent: rest[LAGS],
+            surprise: rest[LAGS + 1].cast_signed(),
+        }
     }
 }
 
