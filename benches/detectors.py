@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Prints a Markdown table of every detector's AUPRC, AUROC and time on labelled tables.
+"""Prints a Markdown table of every detector's AUPRC and AUROC on labelled tables.
 
 usage: detectors.py BINARY TABLE...
 """
@@ -10,21 +10,14 @@ import sys
 from pathlib import Path
 from statistics import fmean
 
-ROUNDS = 3
-
-# AUPRC, AUROC and milliseconds, by detector.
-Figures = dict[str, tuple[float, float, float]]
+# AUPRC and AUROC, by detector.
+Figures = dict[str, tuple[float, float]]
 
 
 def evaluate(binary: str, table: Path) -> Figures:
-    """The ranking is the same in each round; the time is the quickest."""
-    figures: Figures = {}
-    for _ in range(ROUNDS):
-        done = subprocess.run([binary, "evaluate", table, "--csv"], capture_output=True, check=True)
-        for row in csv.DictReader(done.stdout.decode().split("\n\n")[0].splitlines()):
-            these = float(row["AUPRC"]), float(row["AUROC"]), 1e3 * float(row["seconds"])
-            figures[row["detector"]] = min(these, figures.get(row["detector"], these))
-    return figures
+    done = subprocess.run([binary, "evaluate", table, "--csv"], capture_output=True, check=True)
+    rows = csv.DictReader(done.stdout.decode().split("\n\n")[0].splitlines())
+    return {row["detector"]: (float(row["AUPRC"]), float(row["AUROC"])) for row in rows}
 
 
 def main(binary: str, *tables: str) -> None:
@@ -34,12 +27,10 @@ def main(binary: str, *tables: str) -> None:
     def mean(detector: str, figure: int) -> float:
         return fmean(figures[detector][figure] for figures in results.values())
 
-    results["**mean**"] = {
-        name: (mean(name, 0), mean(name, 1), mean(name, 2)) for name in detectors
-    }
+    results["**mean**"] = {name: (mean(name, 0), mean(name, 1)) for name in detectors}
     print(f"| Set | {' | '.join(detectors)} |\n|---|{'---|' * len(detectors)}")
     for name, figures in results.items():
-        cells = (f"{pr:.2f}<br>{roc:.2f}<br>{max(ms, 1):,.0f}" for pr, roc, ms in figures.values())
+        cells = (f"{pr:.2f}<br>{roc:.2f}" for pr, roc in figures.values())
         print(f"| {name} | {' | '.join(cells)} |")
 
 

@@ -12,11 +12,11 @@ use super::Global;
 use super::output::{ALARMS, Files, REPORT};
 use super::workbench::engine_settings;
 use crate::archive::{Archive, Batch};
-use crate::engine::{Engine, Event, Expectation, Reading, Refusal, Turn, Verdict};
+use crate::engine::{Event, Expectation, Reading, Refusal, Turn, Verdict};
 use crate::ingest::file::{FileOptions, Readings};
 use crate::offline::Progress;
 use crate::offline::alarm_log::AlarmLog;
-use crate::offline::replay::{Pace, Replay, Scored, VerdictThread};
+use crate::offline::replay::{Replay, Scored, VerdictThread, Wanted};
 use crate::plot::report::ReplayReport;
 use crate::service::now;
 use crate::state::{self, SavedAsset, Store};
@@ -79,7 +79,6 @@ impl Tally {
 struct Archiving {
     archive: Archive,
     batch: Batch,
-    expected: Vec<Expectation>,
     /// Whether readings have been left out for lack of room.
     is_full: bool,
 }
@@ -87,12 +86,11 @@ struct Archiving {
 impl Archiving {
     fn push(
         &mut self,
-        engine: &Engine,
         reading: &Reading<'_>,
         verdict: &Verdict,
+        expected: &[Expectation],
     ) -> Result<(), state::Error> {
-        engine.expectations(reading, &mut self.expected);
-        self.batch.push(reading, verdict, &self.expected);
+        self.batch.push(reading, verdict, expected);
         if self.batch.is_full() {
             self.flush()?;
         }
@@ -136,12 +134,8 @@ pub fn run(args: Args, global: &Global) -> anyhow::Result<()> {
     let archive = store.as_ref().filter(|_| settings.archive.enabled);
     let archive =
         archive.map(|store| Archive::open_as_guest(store, &settings.archive)).transpose()?;
-    let mut archiving = archive.map(|archive| Archiving {
-        archive,
-        batch: Batch::default(),
-        expected: Vec::new(),
-        is_full: false,
-    });
+    let mut archiving =
+        archive.map(|archive| Archiving { archive, batch: Batch::default(), is_full: false });
 
     let mut replay = Replay::new(settings.engine());
     let mut rows = Some(VerdictThread::start(io::stdout()));
@@ -151,40 +145,42 @@ pub fn run(args: Args, global: &Global) -> anyhow::Result<()> {
         .progress()
         .map(|(size, read)| (Progress::on_terminal().start("Replaying", size), read));
     bar.take_if(|_| io::stdout().is_terminal());
-    // The page and the archive ask the engine about each reading.
-    let pace = if page.is_some() || archiving.is_some() { Pace::InStep } else { Pace::Ahead };
-    let read = replay.run(readings, pace, |Scored { reading, verdict, events, engine }| {
-        if let Some((task, read)) = bar.as_ref().filter(|_| tally.readings % 1024 == 0) {
-            task.advance(read.swap(0, Ordering::Relaxed));
-        }
-        for event in events {
-            tally.count(event);
-            page.iter_mut().for_each(|(_, page)| page.event(event));
-            if let Some(log) = &mut alarm_log {
-                log.event(event).context("cannot write the alarms")?;
+    let wanted = if archiving.is_some() { Wanted::Expectations } else { Wanted::Verdicts };
+    let read =
+        replay.run(readings, wanted, |Scored { reading, verdict, events, expected, engine }| {
+            if let Some((task, read)) = bar.as_ref().filter(|_| tally.readings % 1024 == 0) {
+                task.advance(read.swap(0, Ordering::Relaxed));
             }
-        }
-        let verdict = match verdict {
-            Ok(verdict) => verdict,
-            Err(why) => {
-                (tally.refused, refusal) = (tally.refused + 1, Some(why));
-                return anyhow::Ok(());
+            for event in events {
+                tally.count(event);
+                page.iter_mut().for_each(|(_, page)| page.event(event));
+                if let Some(log) = &mut alarm_log {
+                    log.event(event).context("cannot write the alarms")?;
+                }
             }
-        };
-        tally.readings += 1;
-        tally.scored += u64::from(verdict.score.is_some());
-        tally.anomalies += u64::from(verdict.anomaly);
-        page.iter_mut().for_each(|(_, page)| page.reading(engine, reading, &verdict));
-        if let Some(archiving) = &mut archiving {
-            archiving.push(engine, reading, &verdict)?;
-        }
-        match rows.as_mut().map_or(Ok(()), |rows| rows.write(reading, verdict)) {
-            // Whoever closed the pipe has seen enough rows, but still wants the page or the state.
-            Err(error) if error.kind() == io::ErrorKind::BrokenPipe && more_to_do => rows = None,
-            written => written?,
-        }
-        Ok(())
-    });
+            let verdict = match verdict {
+                Ok(verdict) => verdict,
+                Err(why) => {
+                    (tally.refused, refusal) = (tally.refused + 1, Some(why));
+                    return anyhow::Ok(());
+                }
+            };
+            tally.readings += 1;
+            tally.scored += u64::from(verdict.score.is_some());
+            tally.anomalies += u64::from(verdict.anomaly);
+            page.iter_mut().for_each(|(_, page)| page.reading(engine, reading, &verdict));
+            if let Some(archiving) = &mut archiving {
+                archiving.push(reading, &verdict, expected)?;
+            }
+            match rows.as_mut().map_or(Ok(()), |rows| rows.write(reading, verdict)) {
+                // Whoever closed the pipe has seen enough rows, but still wants the page or the state.
+                Err(error) if error.kind() == io::ErrorKind::BrokenPipe && more_to_do => {
+                    rows = None
+                }
+                written => written?,
+            }
+            Ok(())
+        });
     drop(bar);
     let written = rows.map_or(Ok(()), VerdictThread::finish);
     let (report, (engine, spill)) = (read?, replay.finish_with_spill());

@@ -24,7 +24,7 @@ mod verdicts;
 
 use foldhash::HashMap;
 
-pub use self::parallel::{Pace, Scored};
+pub use self::parallel::{Scored, Wanted};
 pub use self::spill::Spill;
 use self::training::Training;
 pub use self::verdicts::{VerdictThread, VerdictWriter};

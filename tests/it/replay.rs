@@ -5,7 +5,7 @@ use std::fmt::Write;
 use isowatch::engine::{Engine, Limits};
 use isowatch::ingest::file::{FileError, Readings};
 use isowatch::offline::generate::normal;
-use isowatch::offline::replay::{Pace, Replay};
+use isowatch::offline::replay::{Replay, Scored, Wanted};
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 
@@ -33,18 +33,35 @@ fn plant(order: impl Iterator<Item = (u32, u32)>) -> String {
     table
 }
 
-/// Every verdict and event, in order.
-fn results(desk: &Desk, pace: Pace, limits: Limits) -> String {
+/// Every verdict, event and expectation: from one reading after another, and from all cores.
+fn results(desk: &Desk, limits: Limits) -> [String; 2] {
     let path = desk.path().join("plant.csv");
-    let readings = Readings::open(&path, &Default::default(), &Default::default(), limits).unwrap();
-    let mut replay = Replay::new(Engine::new(limits, |_| Default::default()));
-    let mut all = String::new();
-    let read = replay.run(readings, pace, |scored| {
-        writeln!(all, "{} {:?} {:?}", scored.reading.asset, scored.verdict, scored.events).unwrap();
+    let open = || Readings::open(&path, &Default::default(), &Default::default(), limits).unwrap();
+    let start = || Replay::new(Engine::new(limits, |_| Default::default()));
+    let note = |all: &mut String, Scored { reading, verdict, events, expected, .. }: Scored| {
+        writeln!(all, "{} {verdict:?} {events:?} {expected:?}", reading.asset).unwrap();
         Ok::<_, FileError>(())
+    };
+    let (mut in_turn, mut replay) = (String::new(), start());
+    let read = open().for_each(|reading, _| {
+        let (mut events, mut expected) = (Vec::new(), Vec::new());
+        let verdict = replay.handle_reading(reading, |event| events.push(event.clone()));
+        replay.engine().expectations(reading, &mut expected);
+        note(
+            &mut in_turn,
+            Scored {
+                reading,
+                verdict,
+                events: &events,
+                expected: &expected,
+                engine: replay.engine(),
+            },
+        )
     });
     read.unwrap();
-    all
+    let mut at_once = String::new();
+    start().run(open(), Wanted::Expectations, |scored| note(&mut at_once, scored)).unwrap();
+    [in_turn, at_once]
 }
 
 #[test]
@@ -60,8 +77,8 @@ fn assets_scored_side_by_side_get_the_results_that_they_get_in_turn() {
         (&by_machine, Limits::default(), "Process"),
     ] {
         desk.write("plant.csv", table);
-        let in_turn = results(&desk, Pace::InStep, limits);
+        let [in_turn, at_once] = results(&desk, limits);
         assert!(in_turn.contains(sought) && in_turn.contains("Silent"), "{sought}");
-        assert!(results(&desk, Pace::Ahead, limits) == in_turn, "{sought}");
+        assert!(at_once == in_turn, "{sought}");
     }
 }

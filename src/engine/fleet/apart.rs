@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use super::Engine;
 use super::seat::Seat;
 use crate::engine::asset::{Outbox, Rhythm};
-use crate::engine::{Event, Job, Name, Reading, Refusal, Time, Trained, Verdict};
+use crate::engine::{Event, Expectation, Job, Name, Reading, Refusal, Time, Trained, Verdict};
 
 /// A run of readings that is being gathered. Once one is declined, only [`Self::deal`] may follow.
 pub struct Plan<'a> {
@@ -112,6 +112,12 @@ impl Share<'_> {
     pub fn handle_reading(&mut self, reading: &Reading) -> Result<Verdict, Refusal> {
         self.seat.heard = reading.arrived;
         self.seat.handle_reading(reading, self.most_tags, &mut self.out)
+    }
+
+    pub fn expectations(&self, reading: &Reading, into: &mut Vec<Expectation>) {
+        into.clear();
+        into.resize(reading.tags.len(), Expectation::NONE);
+        self.seat.fill_expectations(into);
     }
 
     pub fn handle_model(&mut self, trained: Trained) {

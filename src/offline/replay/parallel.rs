@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::training::Training;
 use super::{Replay, is_tick_due};
-use crate::engine::{Engine, Event, Reading, Refusal, Share, Verdict};
+use crate::engine::{Engine, Event, Expectation, Reading, Refusal, Share, Verdict};
 use crate::ingest::file::{FileError, Readings, Report};
 use crate::offline::batch::Batch;
 
@@ -25,17 +25,19 @@ pub struct Scored<'a> {
     pub verdict: Result<Verdict, Refusal>,
     /// What happened with it, and at the tick before it.
     pub events: &'a [Event],
-    /// The engine, which is just after this reading only under [`Pace::InStep`].
+    /// What was expected of each of its values, if that was asked for.
+    pub expected: &'a [Expectation],
+    /// The engine, which may have scored later readings already.
     pub engine: &'a Engine,
 }
 
-/// How far a replay may be ahead of whoever takes its results.
+/// What is wanted of each reading.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Pace {
-    /// Not at all, so that the engine can be asked about each reading. One core scores.
-    InStep,
-    /// As far as keeps every core busy.
-    Ahead,
+pub enum Wanted {
+    /// Its verdict and its events.
+    Verdicts,
+    /// Also what was expected of its values.
+    Expectations,
 }
 
 /// Why reading stopped early.
@@ -50,7 +52,13 @@ impl From<FileError> for Halt {
     }
 }
 
-type Outcome = (Result<Verdict, Refusal>, Vec<Event>);
+/// A [`Scored`] that waits for its turn.
+#[derive(Clone)]
+struct Outcome {
+    verdict: Result<Verdict, Refusal>,
+    events: Vec<Event>,
+    expected: Vec<Expectation>,
+}
 
 impl Replay {
     /// Scores all `readings`, and gives `sink` the results in their order. Returns which columns
@@ -58,14 +66,14 @@ impl Replay {
     pub fn run<E: From<FileError>>(
         &mut self,
         readings: Readings,
-        pace: Pace,
+        wanted: Wanted,
         mut sink: impl FnMut(Scored<'_>) -> Result<(), E>,
     ) -> Result<Report, E> {
         let (sender, batches) = sync_channel(1);
         // It is not waited for after a failure, since it may be waiting for a pipe.
         let reader = std::thread::spawn(move || read_ahead(readings, &sender));
         for batch in batches {
-            self.handle_batch(&batch, pace, &mut sink)?;
+            self.handle_batch(&batch, wanted, &mut sink)?;
         }
         match reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)) {
             Ok(report) => Ok(report),
@@ -77,16 +85,21 @@ impl Replay {
     fn handle_batch<E>(
         &mut self,
         batch: &Batch,
-        pace: Pace,
+        wanted: Wanted,
         sink: &mut impl FnMut(Scored<'_>) -> Result<(), E>,
     ) -> Result<(), E> {
-        let may_part = pace == Pace::Ahead && batch.has_several_assets();
-        let (mut next, mut events) = (0, Vec::new());
+        let (mut next, mut events, mut expected) = (0, Vec::new(), Vec::new());
         while next < batch.len() {
-            if may_part && self.spill.is_unused() {
-                for (verdict, events) in self.score_apart(batch, next) {
-                    let (reading, engine) = (&batch.get(next), &self.engine);
-                    sink(Scored { reading, verdict, events: &events, engine })?;
+            if batch.has_several_assets() && self.spill.is_unused() {
+                for Outcome { verdict, events, expected } in self.score_apart(batch, next, wanted) {
+                    let reading = &batch.get(next);
+                    sink(Scored {
+                        reading,
+                        verdict,
+                        events: &events,
+                        expected: &expected,
+                        engine: &self.engine,
+                    })?;
                     next += 1;
                 }
             }
@@ -95,7 +108,16 @@ impl Replay {
                 let verdict = self.score(reading);
                 events.clear();
                 events.extend(std::iter::from_fn(|| self.engine.poll_event()));
-                sink(Scored { reading, verdict, events: &events, engine: &self.engine })?;
+                if wanted == Wanted::Expectations {
+                    self.engine.expectations(reading, &mut expected);
+                }
+                sink(Scored {
+                    reading,
+                    verdict,
+                    events: &events,
+                    expected: &expected,
+                    engine: &self.engine,
+                })?;
                 next += 1;
             }
         }
@@ -103,7 +125,7 @@ impl Replay {
     }
 
     /// Scores as many readings from `first` on as concern only their own assets.
-    fn score_apart(&mut self, batch: &Batch, first: usize) -> Vec<Outcome> {
+    fn score_apart(&mut self, batch: &Batch, first: usize, wanted: Wanted) -> Vec<Outcome> {
         self.start_jobs();
         let mut plan = self.engine.plan();
         for reading in (first..batch.len()).map(|place| batch.get(place)) {
@@ -122,7 +144,9 @@ impl Replay {
         }
         let score = |(training, share): &mut (Option<Training>, Share)| {
             let readings = share.places.clone().into_iter().map(|place| batch.get(first + place));
-            readings.map(|reading| score_alone(&reading, share, training)).collect::<Vec<_>>()
+            readings
+                .map(|reading| score_alone(&reading, share, training, wanted))
+                .collect::<Vec<_>>()
         };
         let scored: Vec<_> = if count >= FEWEST_APART {
             shares.par_iter_mut().with_max_len(1).map(score).collect()
@@ -130,16 +154,25 @@ impl Replay {
             shares.iter_mut().map(score).collect()
         };
 
-        let mut outcomes = vec![(Err(Refusal::AwaitingModel), Vec::new()); count];
+        let mut outcomes = vec![None; count];
         for ((training, share), scored) in shares.into_iter().zip(scored) {
             self.training.extend(training.map(|training| (share.asset().clone(), training)));
-            share.places.iter().zip(scored).for_each(|(&place, outcome)| outcomes[place] = outcome);
+            share
+                .places
+                .iter()
+                .zip(scored)
+                .for_each(|(&place, outcome)| outcomes[place] = Some(outcome));
         }
-        outcomes
+        outcomes.into_iter().map(|outcome| outcome.expect("each reading is in a share")).collect()
     }
 }
 
-fn score_alone(reading: &Reading, share: &mut Share, training: &mut Option<Training>) -> Outcome {
+fn score_alone(
+    reading: &Reading,
+    share: &mut Share,
+    training: &mut Option<Training>,
+    wanted: Wanted,
+) -> Outcome {
     let verdict = loop {
         let verdict = share.handle_reading(reading);
         while let Some(job) = share.poll_job() {
@@ -150,7 +183,11 @@ fn score_alone(reading: &Reading, share: &mut Share, training: &mut Option<Train
             None => break verdict,
         }
     };
-    (verdict, std::iter::from_fn(|| share.poll_event()).collect())
+    let mut expected = Vec::new();
+    if wanted == Wanted::Expectations {
+        share.expectations(reading, &mut expected);
+    }
+    Outcome { verdict, events: std::iter::from_fn(|| share.poll_event()).collect(), expected }
 }
 
 fn read_ahead(readings: Readings, sender: &SyncSender<Batch>) -> Result<Report, Halt> {
