@@ -1,8 +1,6 @@
 //! Mutated input never panics and never gives a value that is not finite.
 //!
-//! Each test makes a few thousand seeded mutations. `FUZZ_SECONDS=180` runs it that long instead.
-
-use std::time::{Duration, Instant};
+//! Each test makes a few thousand seeded mutations. The longer search is in `tests/fuzz`.
 
 use isowatch::engine::Limits;
 use isowatch::ingest::file::FileOptions;
@@ -38,11 +36,8 @@ fn mutate(rng: &mut StdRng, seed: &[u8], other: &[u8]) -> Vec<u8> {
 }
 
 fn repeat(rounds: u64, mut step: impl FnMut(&mut StdRng)) {
-    let seconds = std::env::var("FUZZ_SECONDS").ok().map(|text| text.parse().unwrap());
-    let (mut rng, start) = (StdRng::seed_from_u64(seconds.unwrap_or(0)), Instant::now());
-    let goes_on =
-        |round: &u64| seconds.map_or(*round < rounds, |s| start.elapsed() < Duration::from_secs(s));
-    println!("{} inputs", (0..).take_while(goes_on).inspect(|_| step(&mut rng)).count());
+    let mut rng = StdRng::seed_from_u64(0);
+    (0..rounds).for_each(|_| step(&mut rng));
 }
 
 fn fuzz_messages(wanted: fn(&str) -> bool) {
