@@ -133,6 +133,7 @@ impl<'a> Reader<'a> {
                 Some(Value::Template(template)) if template.is_definition => {}
                 _ if !is_usable && !self.declares && datatype == datatype::TEMPLATE => {
                     self.bad_templates.insert(name.into(), time);
+                    self.batch.has_bad_quality |= !is_good;
                 }
                 Some(Value::Template(template)) => {
                     self.read(template.metrics, tag, time, is_usable, depth + 1)?
