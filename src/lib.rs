@@ -7,6 +7,7 @@ pub mod config;
 pub mod detectors;
 pub mod engine;
 pub mod forest;
+mod health;
 pub mod ingest;
 pub mod mqtt;
 mod notify;

@@ -1,6 +1,7 @@
 //! The table of assets, and what concerns many of them at once.
 
 mod apart;
+mod health;
 mod newcomers;
 mod operate;
 mod room;
@@ -227,6 +228,11 @@ impl Engine {
     /// Every asset at a glance.
     pub fn summaries(&self) -> impl Iterator<Item = Summary> {
         self.assets.values().map(|asset| asset.summary())
+    }
+
+    /// The same without their [`Summary::model`], which takes most of the time.
+    pub fn outlines(&self) -> impl Iterator<Item = Summary> {
+        self.assets.values().map(|asset| asset.outline())
     }
 
     /// One asset at a glance.

@@ -28,6 +28,7 @@ mod saved;
 mod settings;
 mod status;
 mod time;
+mod wear;
 
 pub use command::{Command, CommandError, Feedback};
 pub use event::{
@@ -41,5 +42,13 @@ pub use learner::schedule::{Job, Trained};
 pub use reading::{Name, Reading, Refusal, Tags, Verdict, is_text, text_value};
 pub use saved::RestoreError;
 pub use settings::{Detection, Direction, InvalidSetting, Limits, Ratio, TagRule};
-pub use status::{Detail, Expectation, ModelStatus, Summary, TagDetail};
+pub use status::{Detail, Expectation, ModelStatus, Specimen, Summary, TagDetail};
 pub use time::Time;
+pub use wear::WearDay;
+
+/// The engine's statistics that the comparison of siblings uses too.
+pub(crate) mod statistics {
+    pub use super::model::profile::{mean, quantile, sorted};
+    pub use super::model::regression::Design;
+    pub use super::model::source::BASIS;
+}

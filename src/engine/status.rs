@@ -1,5 +1,6 @@
 //! What the engine shows of its assets, for metrics, pages and reports.
 
+use ndarray::Array2;
 use serde::Serialize;
 
 use super::{Alarm, AlarmState, Feedback, KnownPattern, Name, Time};
@@ -24,6 +25,8 @@ pub struct Summary {
     pub severity: f32,
     /// The newest reading's [`wear`](super::Verdict::wear).
     pub wear: f32,
+    /// The tag behind that wear, once there is any.
+    pub wear_cause: Option<Name>,
     /// How its model is doing; `None` while learning.
     pub model: Option<ModelStatus>,
 }
@@ -66,6 +69,15 @@ impl Expectation {
         let margin = f64::from(self.margin);
         (!margin.is_nan()).then_some([self.value - margin, self.value + margin])
     }
+}
+
+/// Some of the readings that an asset has learned from.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Specimen {
+    /// Its tags in the order of their names, but for states and angles.
+    pub tags: Vec<Name>,
+    /// A row for each reading, in the tags' own units. A counter is a rate, and NaN is missing.
+    pub rows: Array2<f64>,
 }
 
 /// An asset in full.

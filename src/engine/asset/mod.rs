@@ -5,6 +5,7 @@ mod operate;
 mod report;
 mod restart;
 mod rhythm;
+mod specimen;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -25,6 +26,7 @@ use super::learner::sample::Sample;
 use super::learner::schedule::Schedule;
 use super::model::lags::Lags;
 use super::monitor::Monitor;
+use super::wear::WearLog;
 use super::{
     AlarmKind, Anomaly, Detection, Event, Explanation, Job, Name, Reading, Refusal, Tags, Time,
     Verdict,
@@ -69,6 +71,7 @@ pub struct Asset {
     /// Whether the warm-up is over. A long one has models before that, which raise nothing.
     pub warm: bool,
     pub book: Book,
+    pub wear: WearLog,
     pub statistics: Statistics,
     pub cache: Cache,
 }
@@ -185,8 +188,17 @@ impl Asset {
             self.book.observe(&Scene { step, seen, experience, settings: &self.settings });
         }
 
-        (self.cache.severity, self.cache.wear) =
-            (findings.severity, findings.wear.max(self.book.wear()));
+        let wear = findings.wear.max(self.book.wear());
+        if wear != self.cache.wear {
+            let drift = self.book.get(AlarmKind::Drift).and_then(|case| case.alarm.cause.clone());
+            let most_worn = || Some(self.tags.all[findings.most_worn()?].name.clone());
+            self.wear.cause = drift.or_else(most_worn);
+        }
+        if wear > 0.0 {
+            self.wear.record(step.time, wear);
+        }
+        self.cache.severity = findings.severity;
+        self.cache.wear = wear;
         if let Some(stamp) = self.window.stamps.back_mut() {
             stamp.score = score.unwrap_or(f32::NAN);
             stamp.cause = flag.as_ref().map(|flag| flag.0 as u16);

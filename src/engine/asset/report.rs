@@ -21,6 +21,11 @@ impl Asset {
     }
 
     pub fn summary(&self) -> Summary {
+        let model = self.monitor().map(|monitor| self.model_status(monitor));
+        Summary { model, ..self.outline() }
+    }
+
+    pub fn outline(&self) -> Summary {
         Summary {
             alarms: self.book.state(&self.name),
             learning: (!self.warm).then(|| self.warm_up_progress()),
@@ -30,7 +35,8 @@ impl Asset {
             newest: self.clock.newest,
             severity: self.cache.severity,
             wear: self.cache.wear,
-            model: self.monitor().map(|monitor| self.model_status(monitor)),
+            wear_cause: self.wear.cause.clone(),
+            model: None,
         }
     }
 

@@ -168,6 +168,12 @@ impl Findings {
         self.severity = self.severity.max(severity);
     }
 
+    /// The tag that is most to blame for the wear, if there is any.
+    pub fn most_worn(&self) -> Option<usize> {
+        let worn = (0..self.tags.len()).filter(|&tag| self.tags[tag].slow.severity > 0.0);
+        worn.max_by(|&a, &b| self.tags[a].slow.weight.total_cmp(&self.tags[b].slow.weight))
+    }
+
     /// The flagged tag that is most to blame.
     pub fn cause(&self) -> Option<usize> {
         let flagged = (0..self.tags.len()).rev().filter(|&tag| self.tags[tag].fast.severity > 1.0);

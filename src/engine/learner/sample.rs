@@ -50,6 +50,11 @@ impl Sample {
         sample
     }
 
+    /// Its rows, in no order.
+    pub fn rows(&self) -> &Rows<Cell> {
+        &self.rows
+    }
+
     /// The place that the next reading is to take, if any: reservoir sampling, after Vitter.
     pub fn draw(&mut self, interval: f32) -> Option<usize> {
         self.offered += 1;

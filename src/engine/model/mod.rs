@@ -4,7 +4,7 @@ pub mod cell;
 pub mod expectation;
 pub mod lags;
 pub mod profile;
-mod regression;
+pub mod regression;
 pub mod source;
 pub mod training;
 

@@ -23,6 +23,7 @@ use super::input::tags::{Tag, TagTable};
 use super::input::window::Window;
 use super::learner::Statistics;
 use super::learner::sample::Sample;
+use super::wear::WearLog;
 
 const VERSION: u8 = 2;
 /// Raise this when a channel changes its meaning or place, or `Statistics` its layout.
@@ -53,6 +54,7 @@ struct Facts {
     sample: Sample,
     warm: bool,
     book: Book,
+    wear: WearLog,
 }
 
 /// The same, for writing.
@@ -65,6 +67,7 @@ struct BorrowedFacts<'a> {
     sample: &'a Sample,
     warm: bool,
     book: &'a Book,
+    wear: &'a WearLog,
 }
 
 /// An asset as it was read.
@@ -134,6 +137,7 @@ pub fn save(asset: &Asset) -> Vec<u8> {
         sample,
         warm: asset.warm,
         book,
+        wear: &asset.wear,
     };
     let layers = (
         STATISTICS_REVISION,
@@ -189,6 +193,7 @@ pub fn restore(
     asset.sample = facts.sample;
     asset.warm = facts.warm;
     asset.book = facts.book;
+    asset.wear = facts.wear;
     asset.book.link(&asset.tags);
     asset.statistics = statistics.unwrap_or_else(|| {
         Statistics::beginning_at(asset.clock.age.seconds - asset.window.seconds())

@@ -1,0 +1,39 @@
+//! Which machine is next: the trend of each asset's wear, and how it compares with its siblings.
+//!
+//! These only read what the engine has learned. They raise no alarm and change no verdict.
+
+mod siblings;
+mod trend;
+
+use serde::Serialize;
+
+pub use siblings::{Kin, SPECIMEN_ROWS, Siblings, Standout};
+pub use trend::Outlook;
+
+use crate::engine::{Engine, Name, Summary, WearDay};
+
+/// An asset's wear, and where that is going.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Health {
+    /// The asset.
+    pub asset: Name,
+    /// Its wear now.
+    pub wear: f32,
+    /// The tag behind that.
+    pub cause: Option<Name>,
+    /// Its wear on each of its last days, oldest first.
+    pub days: Vec<WearDay>,
+    /// What those days say of the next.
+    #[serde(flatten)]
+    pub outlook: Outlook,
+}
+
+impl Health {
+    /// The health of one of `engine`'s assets.
+    pub fn of(engine: &Engine, summary: &Summary) -> Self {
+        let asset = summary.alarms.asset.clone();
+        let days = engine.wear_days(&asset);
+        let outlook = Outlook::of(&days, summary.wear);
+        Self { asset, wear: summary.wear, cause: summary.wear_cause.clone(), days, outlook }
+    }
+}
