@@ -15,5 +15,6 @@ mod numeric;
 pub mod offline;
 mod plant;
 pub mod plot;
+mod review;
 pub mod service;
 pub mod state;

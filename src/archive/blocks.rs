@@ -13,11 +13,39 @@ const GROWN_ROWS: usize = 1_024;
 /// Nor is one of this many values, which bounds the memory that a wide asset's takes.
 const GROWN_VALUES: usize = 100_000;
 
+/// A block of at least so many rows also holds its outline: a summary in this many equal steps,
+/// which is all that a chart of months needs of it.
+const OUTLINED_ROWS: usize = 1_024;
+pub const OUTLINE_STEPS: i64 = 12;
+
+/// How finely to read a block.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Grain {
+    Rows,
+    /// Its outline, if it has one.
+    Outline,
+}
+
+/// The bytes of a block's outline, which may be none, and of its rows.
+fn encode(frame: &Frame, [first, last]: [i64; 2]) -> Vec<u8> {
+    let outline = (frame.len() >= OUTLINED_ROWS)
+        .then(|| codec::encode(&frame.clone().coarsened(first, (last - first) / OUTLINE_STEPS + 1)));
+    let mut bytes = postcard::to_stdvec(&outline).expect("bytes are plain data");
+    bytes.extend(codec::encode(frame));
+    bytes
+}
+
+fn decode(bytes: &[u8], grain: Grain, wanted: &mut dyn FnMut(&Name) -> bool) -> Option<Frame> {
+    let (outline, rows): (Option<&[u8]>, _) = postcard::take_from_bytes(bytes).ok()?;
+    codec::decode(outline.filter(|_| grain == Grain::Outline).unwrap_or(rows), wanted)
+}
+
 /// Reads a block of `asset`, with only the tags that are `wanted`; `None` if it is damaged.
 pub fn read(
     connection: &Connection,
     id: i64,
     asset: &str,
+    grain: Grain,
     wanted: &mut dyn FnMut(&Name) -> bool,
 ) -> Result<Option<Frame>> {
     let mut select = connection.prepare_cached("SELECT sealed FROM blocks WHERE id = ?")?;
@@ -25,7 +53,7 @@ pub fn read(
     let Some(row) = rows.next()? else { return Ok(None) };
     let block = row.get_ref(0)?.as_blob().ok().and_then(seal::unseal);
     let block = block.filter(|(heading, _)| heading.key == asset);
-    Ok(block.and_then(|(_, bytes)| codec::decode(bytes, wanted)))
+    Ok(block.and_then(|(_, bytes)| decode(bytes, grain, wanted)))
 }
 
 /// Stores a block as its heading describes it, and returns its size.
@@ -52,7 +80,7 @@ pub fn adopt(connection: &Connection, heading: &Heading<'_>, value: &[u8]) -> Re
         "SELECT 1 FROM blocks WHERE asset = ? AND first <= ? AND last >= ? AND written >= ?",
     )?;
     if !later.exists(params![heading.key, first, last, heading.written])?
-        && let Some(frame) = codec::decode(value, &mut |_| false)
+        && let Some(frame) = decode(value, Grain::Rows, &mut |_| false)
     {
         insert(connection, heading, frame.len(), value)?;
     }
@@ -106,7 +134,7 @@ impl Blocks {
         // A damaged size must not keep the block from being taken.
         let (asset, bytes): (Name, u32) =
             select.query_row([id], |row| Ok((row.get(0)?, row.get(1).unwrap_or_default())))?;
-        let frame = read(connection, id, &asset, &mut |_| true)?;
+        let frame = read(connection, id, &asset, Grain::Rows, &mut |_| true)?;
         connection.prepare_cached("DELETE FROM blocks WHERE id = ?")?.execute([id])?;
         self.bytes[tier as usize] = self.bytes[tier as usize].saturating_sub(bytes.into());
         self.damaged += u64::from(frame.is_none());
@@ -140,11 +168,11 @@ impl Blocks {
             frame = earlier;
         }
         let frame = at_step(frame);
-        let span = Some([frame.times[0].micros(), frame.times[frame.len() - 1].micros()]);
-        let heading =
-            Heading { kind: tier as u8, key: asset, asset: None, span, written: now.micros() };
+        let span = [frame.times[0].micros(), frame.times[frame.len() - 1].micros()];
+        let (kind, written) = (tier as u8, now.micros());
+        let heading = Heading { kind, key: asset, span: Some(span), written, ..Heading::default() };
         self.bytes[tier as usize] +=
-            insert(connection, &heading, frame.len(), &codec::encode(&frame))?;
+            insert(connection, &heading, frame.len(), &encode(&frame, span))?;
         Ok(())
     }
 }

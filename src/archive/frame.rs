@@ -41,7 +41,7 @@ pub struct Series {
 
 impl Series {
     /// A tag of single readings.
-    pub(super) fn of_readings(
+    pub fn of_readings(
         tag: Name,
         values: Vec<f64>,
         expected: Vec<f64>,

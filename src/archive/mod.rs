@@ -13,6 +13,7 @@
 mod batch;
 mod blocks;
 mod codec;
+mod extent;
 mod frame;
 mod journal;
 mod numbers;

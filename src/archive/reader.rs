@@ -6,9 +6,13 @@ use anyhow::Result;
 use indexmap::IndexSet;
 use rusqlite::{Connection, params};
 
-use super::{DATABASE, Frame, Piece, SCHEMA, blocks, journal};
+use super::blocks::{self, Grain, OUTLINE_STEPS};
+use super::{DATABASE, Frame, Piece, SCHEMA, journal};
 use crate::engine::{Name, Time};
 use crate::state::{Error, database};
+
+/// A range of more rows than this is summarised from its blocks' outlines, where they are fine enough.
+const EXACT_ROWS: usize = 20_000;
 
 /// Which of an asset's rows to read.
 #[derive(Debug, Clone, Default)]
@@ -24,6 +28,11 @@ pub struct Range {
 }
 
 impl Range {
+    /// All tags of an asset, from the first of these times to the last.
+    pub fn of(asset: &str, [from, to]: [Time; 2]) -> Self {
+        Self { asset: asset.to_owned(), from: Some(from), to: Some(to), tags: Vec::new() }
+    }
+
     fn span(&self) -> [i64; 2] {
         [self.from.map_or(i64::MIN, Time::micros), self.to.map_or(i64::MAX, Time::micros)]
     }
@@ -36,6 +45,8 @@ impl Range {
 /// A block, or a stretch of the journal, that has rows in a range.
 struct Part {
     span: [i64; 2],
+    rows: usize,
+    grain: Grain,
     source: Source,
 }
 
@@ -96,9 +107,16 @@ impl Reader {
             false
         };
         for part in self.parts(range)? {
-            self.read(&part, range, &mut note)?;
+            self.read(&Part { grain: Grain::Outline, ..part }, range, &mut note)?;
         }
         Ok(tags.into_iter().collect())
+    }
+
+    /// The first and last time that it has of an asset.
+    pub(super) fn ends(&self, asset: &str) -> Result<Option<[Time; 2]>, Error> {
+        let parts = self.parts(&Range { asset: asset.to_owned(), ..Range::default() })?;
+        let last = parts.iter().map(|part| part.span[1]).max();
+        Ok(last.map(|last| [parts[0].span[0], last].map(Time::from_micros)))
     }
 
     /// Gives `each` every row of a range in the order of time, some thousands at a time.
@@ -107,18 +125,39 @@ impl Reader {
         range: &Range,
         each: impl FnMut(Frame) -> Result<(), E>,
     ) -> Result<(), E> {
-        self.merge(&self.parts(range)?, range, each)
+        self.merge(&self.parts(range)?, range, &|tag| range.wants(tag), each)
     }
 
     /// A range as one frame. If it has more than `points` rows, they are summarised in that many
-    /// equal steps of time.
+    /// equal steps of time. Of very many rows, some may count toward the step before their own.
     pub fn frame(&self, range: &Range, points: usize) -> Result<Frame, Error> {
-        let (parts, [from, to]) = (self.parts(range)?, range.span());
+        self.summarise(range, points, &|tag| range.wants(tag))
+    }
+
+    /// Like [`frame`](Self::frame), with no tags.
+    pub fn times(&self, range: &Range, points: usize) -> Result<Frame, Error> {
+        self.summarise(range, points, &|_| false)
+    }
+
+    fn summarise(
+        &self,
+        range: &Range,
+        points: usize,
+        wanted: &dyn Fn(&str) -> bool,
+    ) -> Result<Frame, Error> {
+        let (mut parts, [from, to]) = (self.parts(range)?, range.span());
         let first = parts.iter().map(|part| part.span[0]).min().unwrap_or_default().max(from);
         let last = parts.iter().map(|part| part.span[1]).max().unwrap_or_default().min(to);
         let step = last.saturating_sub(first).max(0) / points.max(1) as i64 + 1;
+        let is_long = parts.iter().map(|part| part.rows).sum::<usize>() > EXACT_ROWS.max(points);
+        for part in parts.iter_mut().filter(|_| is_long) {
+            let [begins, ends] = part.span;
+            if from <= begins && ends <= to && (ends - begins) / OUTLINE_STEPS <= step / 2 {
+                part.grain = Grain::Outline;
+            }
+        }
         let (mut all, mut rows) = (Frame::default(), 0);
-        self.merge(&parts, range, |frame| {
+        self.merge(&parts, range, wanted, |frame| {
             rows += frame.len();
             all.append(if rows > points { frame.coarsened(first, step) } else { frame });
             Ok::<_, Error>(())
@@ -131,11 +170,12 @@ impl Reader {
         &self,
         parts: &[Part],
         range: &Range,
+        wanted: &dyn Fn(&str) -> bool,
         mut each: impl FnMut(Frame) -> Result<(), E>,
     ) -> Result<(), E> {
         let mut held = Frame::default();
         for (at, part) in parts.iter().enumerate() {
-            held.append(self.read(part, range, &mut |tag| range.wants(tag))?);
+            held.append(self.read(part, range, &mut |tag| wanted(tag))?);
             let next = parts.get(at + 1).map_or(i64::MAX, |next| next.span[0]);
             let (ready, rest) = held.partition(|time| time < next);
             held = rest;
@@ -151,11 +191,16 @@ impl Reader {
         let [from, to] = range.span();
         let find = || -> Result<Vec<Part>> {
             let mut select = self.connection.prepare_cached(
-                "SELECT id, first, last FROM blocks WHERE asset = ? AND last >= ? AND first <= ?
-                 ORDER BY id",
+                "SELECT id, first, last, length FROM blocks
+                 WHERE asset = ? AND last >= ? AND first <= ? ORDER BY id",
             )?;
             let blocks = select.query_map(params![range.asset, from, to], |row| {
-                Ok(Part { span: [row.get(1)?, row.get(2)?], source: Source::Block(row.get(0)?) })
+                Ok(Part {
+                    span: [row.get(1)?, row.get(2)?],
+                    rows: row.get::<_, u32>(3).unwrap_or_default() as usize,
+                    grain: Grain::Rows,
+                    source: Source::Block(row.get(0)?),
+                })
             })?;
             let mut parts = blocks.collect::<Result<Vec<_>, _>>()?;
             let mut add = |piece: &Piece| {
@@ -165,7 +210,8 @@ impl Reader {
                     && last.micros() >= from
                 {
                     let span = [first.micros(), last.micros()];
-                    parts.push(Part { span, source: Source::Piece(piece.clone()) });
+                    let source = Source::Piece(piece.clone());
+                    parts.push(Part { span, rows: times.len(), grain: Grain::Rows, source });
                 }
                 Ok(())
             };
@@ -189,7 +235,7 @@ impl Reader {
     ) -> Result<Frame, Error> {
         let frame = match &part.source {
             Source::Piece(piece) => Some(piece.frame(wanted)),
-            Source::Block(id) => match blocks::read(&self.connection, *id, &range.asset, wanted) {
+            Source::Block(id) => match blocks::read(&self.connection, *id, &range.asset, part.grain, wanted) {
                 Err(error) if database::is_damage(&error) => None,
                 frame => frame.map_err(|e| Error::of(&self.dir, e))?,
             },

@@ -1,11 +1,11 @@
 //! `--from` and `--to`, for the commands that read the past.
 
 use anyhow::ensure;
-use jiff::Timestamp;
-use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 
 use crate::engine::Time;
+use crate::review::parse_time;
+use crate::service::now;
 
 #[derive(clap::Args)]
 pub struct Period {
@@ -26,14 +26,5 @@ impl Period {
 }
 
 fn parse(text: &str) -> Result<Time, &'static str> {
-    let local = || {
-        Some(text.parse::<DateTime>().ok()?.to_zoned_datetime(TimeZone::system()).ok()?.timestamp())
-    };
-    let ago = || {
-        Timestamp::now()
-            .checked_sub(humantime_serde::re::humantime::parse_duration(text).ok()?)
-            .ok()
-    };
-    let time = text.parse().ok().or_else(local).or_else(ago);
-    time.map(Time::from).ok_or("it must read like 2027-01-04T06:00:00Z, '2027-01-04 06:00' or 12h")
+    parse_time(text, &TimeZone::system(), now())
 }

@@ -230,9 +230,9 @@ impl Engine {
         self.assets.values().map(|asset| asset.summary())
     }
 
-    /// The same without their [`Summary::model`], which takes most of the time.
-    pub fn outlines(&self) -> impl Iterator<Item = Summary> {
-        self.assets.values().map(|asset| asset.outline())
+    /// One asset at a glance, without its [`Summary::model`], which takes most of the time.
+    pub fn outline(&self, asset: &str) -> Option<Summary> {
+        Some(self.assets.get(asset)?.outline())
     }
 
     /// One asset at a glance.

@@ -2,8 +2,10 @@
 
 use maud::{DOCTYPE, Markup, Render, html};
 
-use super::text;
-use crate::engine::{AlarmKind, Explanation, Priority};
+use crate::engine::{AlarmKind, Priority};
+
+/// What wear is, wherever it is shown.
+pub const WEAR_MEANS: &str = "the slow departure from health at equal load, where 1 is the limit";
 
 /// A whole page.
 pub fn document(title: &str, head: Markup, body: Markup) -> String {
@@ -33,9 +35,9 @@ pub fn brand() -> Markup {
     }
 }
 
-/// A name that wraps between its levels.
+/// A name that wraps between its levels, and within one only if that is wider than the screen.
 pub fn name(name: &str) -> Markup {
-    html! { @for level in name.split_inclusive('/') { (level) wbr; } }
+    html! { span.name { @for level in name.split_inclusive('/') { span.level { (level) } } } }
 }
 
 /// A state, told by its shape and its words as well as its colour.
@@ -68,58 +70,12 @@ pub fn figure(title: &str, remark: impl Render, chart: impl Render) -> Markup {
     }
 }
 
-/// The chart of an asset's scores.
-pub fn score_figure(chart: impl Render) -> Markup {
-    figure(
-        "Forest score",
-        "higher is stranger, but a brief peak raises no alarm, and most come from other evidence",
-        chart,
-    )
-}
-
 /// What the marks on charts mean: a class and its meaning for each.
 pub fn legend<'a>(keys: impl IntoIterator<Item = (&'a str, &'a str)>) -> Markup {
     html! { p.legend { @for (class, meaning) in keys { span { i class=(class) {} (meaning) } } } }
 }
 
-/// What the marks on an asset's charts mean.
-pub fn asset_legend() -> Markup {
-    legend([
-        ("band", "expected"),
-        ("limit", "limit for a sustained score"),
-        ("shade process", "process alarm"),
-        ("shade sensor", "sensor alarm"),
-        ("shade drift", "drift alarm"),
-    ])
-}
-
 /// A bar filled to a share from 0 to 1.
 pub fn meter(share: f32) -> Markup {
     html! { progress value=(format!("{:.3}", share.clamp(0.0, 1.0))) {} }
-}
-
-/// The leading tags and the evidence behind a flag.
-pub fn evidence(explanation: &Explanation) -> Markup {
-    let kinds: Vec<_> = explanation.evidence.iter().map(|kind| kind.in_words()).collect();
-    html! {
-        @if !explanation.tags.is_empty() {
-            table.evidence {
-                tr { th { "Tag" } th { "Value" } th { "Expected" } th { "Share" } }
-                @for part in &explanation.tags {
-                    tr {
-                        td.name { (part.tag) }
-                        td { (text::number(part.value.unwrap_or(f64::NAN))) }
-                        td { (part.expected.map_or("–".to_owned(), text::range)) }
-                        td.nowrap { (meter(part.share)) (format!(" {:.0}%", part.share * 100.0)) }
-                    }
-                }
-            }
-        }
-        p.quiet {
-            @if !kinds.is_empty() { "Evidence: " (kinds.join(", ")) ". " }
-            @if let (Some(length), Some(usual)) = (explanation.path_length, explanation.usual_path_length) {
-                (format!("The forest isolates this reading in {length:.1} cuts; a usual one takes {usual:.1}."))
-            }
-        }
-    }
 }

@@ -10,8 +10,13 @@ use super::chart::{Chart, Shape};
 use super::trace::union;
 use crate::engine::{AlarmKind, Time};
 
-/// A pause of this many usual steps breaks a line, so that it does not invent readings.
-const GAP_STEPS: f64 = 20.0;
+/// A pause is a gap if it is this many times the usual step before it and after it. A line breaks
+/// there, so that it does not invent readings. The rate may differ from one stretch to the next.
+const GAP_STEPS: f64 = 5.0;
+/// The steps on either side that tell what is usual.
+const NEIGHBOURS: usize = 5;
+/// Wear is drawn up to this many times its limit, so that the way there still shows.
+const MOST_WEAR: f64 = 5.0;
 
 /// A pause longer than this share of the whole would squash the readings into a corner.
 const LONGEST_GAP: f64 = 0.8;
@@ -20,11 +25,31 @@ const LONGEST_GAP: f64 = 0.8;
 pub struct Timeline {
     axis: Axis,
     places: Vec<f64>,
-    gap: f64,
+    /// For each place, and then for the end of the axis, whether a gap comes before it.
+    gaps: Vec<bool>,
     alarms: Vec<(AlarmKind, [f64; 2])>,
 }
 
 impl Timeline {
+    /// A timeline over exactly this period, of rows at these times.
+    pub fn of_period(times: &[Time], period: [Time; 2], zone: &TimeZone) -> Self {
+        let [from, to] = period.map(seconds);
+        let axis = Axis::of_time([from, to.max(from + 1e-3)], zone);
+        Self::new(axis, times.iter().copied().map(seconds).collect())
+    }
+
+    fn new(axis: Axis, places: Vec<f64>) -> Self {
+        let ends = places.iter().skip(1).chain([&axis.range[1]]);
+        let steps: Vec<_> = ends.zip(&places).map(|(end, start)| end - start).collect();
+        let is_gap = |at: usize| {
+            let before = &steps[at.saturating_sub(NEIGHBOURS)..at];
+            let after = &steps[at + 1..steps.len().min(at + 1 + NEIGHBOURS)];
+            steps[at] > GAP_STEPS * median(before).max(median(after))
+        };
+        let gaps = [false].into_iter().chain((0..steps.len()).map(is_gap)).collect();
+        Self { axis, places, gaps, alarms: Vec::new() }
+    }
+
     /// A timeline from a trace of seconds since 1970. Where the clock jumps or stands still, the
     /// readings are spaced evenly instead, and labelled with their own times.
     pub fn of_times(seconds: &Trace, zone: &TimeZone) -> Self {
@@ -35,7 +60,7 @@ impl Timeline {
         let usual = steps.get(steps.len() / 2).copied().unwrap_or(0.0);
         if usual > 0.0 && steps[0] >= 0.0 && steps[steps.len() - 1] <= span * LONGEST_GAP {
             let axis = Axis::of_time([times[0], times[times.len() - 1]], zone);
-            return Self { axis, places: times, gap: usual * GAP_STEPS, alarms: Vec::new() };
+            return Self::new(axis, times);
         }
         let mut timeline = Self::of_rows(seconds);
         let step = usual * times.len() as f64 / 5.0;
@@ -52,23 +77,27 @@ impl Timeline {
         let places: Vec<_> = rows.map(|bucket| (bucket * like.bucket_len() + 1) as f64).collect();
         let mut axis = Axis::over([1.0, places.last().copied().unwrap_or(1.0)]);
         axis.ticks.retain(|(row, _)| (row - row.round()).abs() < 1e-6);
-        Self { axis, places, gap: f64::INFINITY, alarms: Vec::new() }
+        Self::new(axis, places)
     }
 
-    /// Shades, on every chart, the stretches where `active` has a value.
-    pub fn shade(&mut self, kind: AlarmKind, active: &Trace) {
-        for run in self.runs(active) {
-            let end = self.places[run.end.min(self.places.len() - 1)];
-            self.alarms.push((kind, [self.places[run.start], end]));
+    /// Shades the period of an alarm on every chart.
+    pub fn shade(&mut self, kind: AlarmKind, period: [Time; 2]) {
+        let ([from, to], [left, right]) = (period.map(seconds), self.axis.range);
+        if from <= right && to >= left {
+            self.alarms.push((kind, [from, to]));
         }
     }
 
-    /// Shades a stretch that has no readings. Evenly spaced readings leave no room for one.
-    pub fn shade_silence(&mut self, from: Time, to: Time) {
-        if self.gap.is_finite() {
-            let seconds = [from, to].map(|time| time.seconds_since(Time::default()));
-            self.alarms.push((AlarmKind::Sensor, seconds));
-        }
+    /// The class and the meaning of each kind of shading that its charts have.
+    pub fn legend(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
+        let has = |kind| self.alarms.iter().any(|alarm| alarm.0 == kind);
+        let keys = [
+            (has(AlarmKind::Process), ("shade process", "process alarm")),
+            (has(AlarmKind::Sensor), ("shade sensor", "sensor alarm")),
+            (has(AlarmKind::Drift), ("shade drift", "drift alarm")),
+            (self.gaps.contains(&true), ("gap", "no readings")),
+        ];
+        keys.into_iter().filter(|(is_shown, _)| *is_shown).map(|(_, key)| key)
     }
 
     /// A tag's values over its expected band.
@@ -88,11 +117,26 @@ impl Timeline {
             .dots("flagged", self.peaks(flagged))
     }
 
-    fn chart(&self, range: [f64; 2]) -> Chart {
+    /// Wear under its limit of 1.
+    pub fn wear(&self, wear: &Trace) -> Chart {
+        let [left, right] = self.axis.range;
+        self.chart([0.0, wear.range()[1].max(1.0).min(MOST_WEAR)])
+            .draw("limit", [Shape::Line(vec![(left, 1.0), (right, 1.0)])])
+            .draw("line", self.outline(wear))
+    }
+
+    /// An empty chart for values in this range, with the gaps and the alarms shaded.
+    pub fn chart(&self, range: [f64; 2]) -> Chart {
         let y = Axis::around(range);
         let [bottom, top] = y.range;
+        let gap = |at: usize| {
+            let end = self.places.get(at).unwrap_or(&self.axis.range[1]);
+            Shape::Box((self.places[at - 1], top), (*end, bottom))
+        };
+        let gaps = (0..self.gaps.len()).filter(|&at| self.gaps[at]).map(gap);
+        let chart = Chart::new(self.axis.clone(), y).draw("gap", gaps);
         let kinds = [AlarmKind::Drift, AlarmKind::Sensor, AlarmKind::Process];
-        kinds.into_iter().fold(Chart::new(self.axis.clone(), y), |chart, kind| {
+        kinds.into_iter().fold(chart, |chart, kind| {
             let spans = self.alarms.iter().filter(|alarm| alarm.0 == kind);
             // Each kind also has an edge line in a pattern of its own, for those who see no colour.
             let edge = top - (top - bottom) * 0.03 * f64::from(kind as u8);
@@ -106,12 +150,10 @@ impl Timeline {
     /// The stretches of buckets that have values and no pause between them.
     fn runs(&self, trace: &Trace) -> Vec<Range<usize>> {
         let mut runs: Vec<Range<usize>> = Vec::new();
-        let buckets = trace.buckets().iter().zip(&self.places).enumerate();
-        for (at, (_, place)) in buckets.filter(|(_, (bucket, _))| !bucket[0].is_nan()) {
+        let buckets = trace.buckets().iter().take(self.places.len()).enumerate();
+        for (at, _) in buckets.filter(|(_, bucket)| !bucket[0].is_nan()) {
             match runs.last_mut() {
-                Some(run) if run.end == at && place - self.places[at - 1] <= self.gap => {
-                    run.end += 1
-                }
+                Some(run) if run.end == at && !self.gaps[at] => run.end += 1,
                 _ => runs.push(at..at + 1),
             }
         }
@@ -131,7 +173,7 @@ impl Timeline {
     }
 
     /// A line where buckets hold single values, else the area between their lowest and highest.
-    fn outline(&self, trace: &Trace) -> impl Iterator<Item = Shape> {
+    pub fn outline(&self, trace: &Trace) -> impl Iterator<Item = Shape> {
         self.runs(trace).into_iter().map(|run| {
             let [mut low, high] = [0, 1].map(|side| self.edge(trace, run.clone(), side));
             if low == high && low.len() > 1 {
@@ -149,6 +191,17 @@ impl Timeline {
     }
 }
 
+fn seconds(time: Time) -> f64 {
+    time.seconds_since(Time::default())
+}
+
+/// NaN if there are no steps.
+fn median(steps: &[f64]) -> f64 {
+    let mut steps = steps.to_vec();
+    steps.sort_by(f64::total_cmp);
+    steps.get(steps.len().saturating_sub(1) / 2).copied().unwrap_or(f64::NAN)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -162,6 +215,15 @@ mod tests {
         let values = (0..200).map(|i| if i == 150 { f64::NAN } else { 1.0 }).collect();
         let runs = timeline((0..100).chain(200..300)).runs(&values);
         assert_eq!(runs, [0..100, 100..150, 151..200]);
+    }
+
+    #[test]
+    fn a_change_of_rate_is_no_gap_and_silence_at_the_end_is() {
+        let second = |second: i64| Time::from_micros(second * 1_000_000);
+        let times: Vec<_> = (0..6_000).step_by(600).chain(6_000..6_010).map(second).collect();
+        let gaps = |end| Timeline::of_period(&times, [0, end].map(second), &TimeZone::UTC).gaps;
+        assert!(!gaps(6_010).contains(&true));
+        assert_eq!(gaps(6_100).iter().position(|&is_gap| is_gap), Some(times.len()));
     }
 
     #[test]

@@ -92,6 +92,14 @@ impl FromIterator<f64> for Trace {
     }
 }
 
+impl FromIterator<[f64; 2]> for Trace {
+    fn from_iter<I: IntoIterator<Item = [f64; 2]>>(ranges: I) -> Self {
+        let mut trace = Self::default();
+        ranges.into_iter().for_each(|range| trace.push_range(range));
+        trace
+    }
+}
+
 impl FromIterator<Time> for Trace {
     fn from_iter<I: IntoIterator<Item = Time>>(times: I) -> Self {
         let mut trace = Self::default();

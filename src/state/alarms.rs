@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Change, Error, Reader, Selection, Table};
+use super::{Change, Error, Marks, Reader, Selection, Table};
 use crate::engine::{Alarm, AlarmKind, Explanation, Name, Origin, Priority, Time};
 
 /// A record keeps this many of its latest actions.
@@ -176,7 +176,7 @@ impl AlarmRecord {
     pub fn change(&self) -> Change {
         let change =
             Change::json(Table::AlarmRecords, key(&self.asset, self.id, self.raised), self);
-        change.about(Some(&self.asset), self.raised, self.cleared)
+        change.about(Some(&self.asset), self.raised, self.cleared).marked(Marks::of(self).0)
     }
 }
 

@@ -7,6 +7,7 @@ mod alarms;
 pub(crate) mod database;
 mod folder;
 mod format1;
+mod marks;
 mod reader;
 mod records;
 pub(crate) mod salvage;
@@ -18,6 +19,7 @@ use std::path::{Path, PathBuf};
 
 pub use alarms::{Action, AlarmRecord, Worst};
 pub(crate) use folder::create_private;
+pub use marks::{Listed, Marks};
 pub use reader::{Damage, Reader, Selection};
 pub use records::{Happening, Label, Record, Rest};
 pub use store::{SavedAsset, Store};

@@ -21,6 +21,8 @@ pub struct Heading<'a> {
     /// The asset and the times that it can be selected by, in microseconds.
     pub asset: Option<&'a str>,
     pub span: Option<[i64; 2]>,
+    /// Further facts that it can be selected by.
+    pub marks: Option<u8>,
     /// When it was written, which tells the newest of several copies.
     pub written: i64,
 }

@@ -9,9 +9,10 @@ use crate::engine::{Name, Time};
 
 /// The columns before `sealed` repeat its heading, so that rows can be selected.
 pub(super) const SCHEMA: &str = "\
-CREATE TABLE entries (id INTEGER PRIMARY KEY, kind, key, asset, first, last, sealed);
+CREATE TABLE entries (id INTEGER PRIMARY KEY, kind, key, asset, first, last, marks, sealed);
 CREATE UNIQUE INDEX by_key ON entries (kind, key);
-CREATE INDEX by_asset ON entries (kind, asset, key) WHERE asset IS NOT NULL";
+CREATE INDEX by_asset ON entries (kind, asset, key) WHERE asset IS NOT NULL;
+CREATE INDEX by_marks ON entries (first, last, marks, asset) WHERE marks IS NOT NULL";
 
 /// A table of the store. Keys are text and values are bytes. The numbers are stored.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -64,12 +65,13 @@ pub struct Change {
     pub value: Option<Vec<u8>>,
     asset: Option<Name>,
     span: Option<[i64; 2]>,
+    marks: Option<u8>,
 }
 
 impl Change {
     /// The change that stores `value`, or with none, deletes.
     pub fn new(table: Table, key: impl Into<Name>, value: Option<Vec<u8>>) -> Self {
-        Self { table, key: key.into(), value, asset: None, span: None }
+        Self { table, key: key.into(), value, asset: None, span: None, marks: None }
     }
 
     /// The change that stores `value` as JSON.
@@ -83,6 +85,11 @@ impl Change {
         Self { asset: asset.cloned(), span: Some([first.micros(), last]), ..self }
     }
 
+    /// Lets the value be listed by these marks too.
+    pub(super) fn marked(self, marks: u8) -> Self {
+        Self { marks: Some(marks), ..self }
+    }
+
     pub(super) fn apply(&self, connection: &Connection, written: Time) -> Result<()> {
         let (kind, key) = (self.table as u8, &*self.key);
         let Some(value) = &self.value else {
@@ -91,18 +98,20 @@ impl Change {
             return Ok(());
         };
         let (asset, written) = (self.asset.as_deref(), written.micros());
-        put(connection, &Heading { kind, key, asset, span: self.span, written }, value)
+        put(connection, &Heading { kind, key, asset, span: self.span, marks: self.marks, written }, value)
     }
 }
 
 fn put(connection: &Connection, heading: &Heading<'_>, value: &[u8]) -> Result<()> {
     let mut insert = connection.prepare_cached(
-        "INSERT INTO entries (kind, key, asset, first, last, sealed) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
-         ON CONFLICT (kind, key) DO UPDATE SET first = ?4, last = ?5, sealed = ?6",
+        "INSERT INTO entries (kind, key, asset, first, last, marks, sealed)
+         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
+         ON CONFLICT (kind, key) DO UPDATE SET first = ?4, last = ?5, marks = ?6, sealed = ?7",
     )?;
     let [first, last] = [0, 1].map(|end| heading.span.map(|span| span[end]));
     let sealed = seal::seal(heading, value);
-    insert.execute(params![heading.kind, heading.key, heading.asset, first, last, sealed])?;
+    let Heading { kind, key, asset, marks, .. } = heading;
+    insert.execute(params![kind, key, asset, first, last, marks, sealed])?;
     Ok(())
 }
 

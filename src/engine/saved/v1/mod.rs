@@ -86,6 +86,7 @@ pub(super) fn read(body: &[u8]) -> Result<Layers, RestoreError> {
         clock,
         silence,
         window,
+        ..Facts::default()
     };
     take_alarms(old.alarms, &mut facts)?;
     Ok(Layers {

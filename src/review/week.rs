@@ -1,0 +1,82 @@
+//! What a week's report tells, or that of any other period.
+
+use std::cmp::Reverse;
+use std::path::Path;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::CloseUp;
+use crate::archive;
+use crate::engine::{Name, Priority, TagDetail, Time};
+use crate::health::{Health, Siblings};
+use crate::state::{AlarmRecord, Error, Reader, Selection};
+
+/// The calls that get a close-up.
+const MOST_CLOSE_UPS: usize = 12;
+/// A tag is noisy from this many alarms on, and this many such tags are listed.
+const NOISY_ALARMS: usize = 2;
+const MOST_NOISY: usize = 10;
+
+pub struct Week {
+    pub period: [Time; 2],
+    /// The alarms that were active in it, high priority first, and then in order of time.
+    pub alarms: Vec<AlarmRecord>,
+    /// Those of the first calls among `alarms`, each with its asset's tags.
+    pub close_ups: Vec<(CloseUp, Vec<TagDetail>)>,
+    /// How many assets there are.
+    pub assets: usize,
+    /// Those that are past their limit of wear or heading there, the most worn first.
+    pub worsening: Vec<Health>,
+    pub siblings: Arc<Siblings>,
+}
+
+/// A tag that raised several alarms.
+pub struct Noisy<'a> {
+    pub asset: &'a Name,
+    pub tag: &'a Name,
+    pub alarms: Vec<&'a AlarmRecord>,
+}
+
+impl Week {
+    /// Gathers a period from the state folder `dir`. `health` is that of every asset, and
+    /// `tags_of` gives an asset's tags.
+    pub fn gather(
+        dir: &Path,
+        period @ [from, to]: [Time; 2],
+        mut health: Vec<Health>,
+        siblings: Arc<Siblings>,
+        mut tags_of: impl FnMut(&Name) -> Vec<TagDetail>,
+    ) -> Result<Self, Error> {
+        let selection = Selection { from: Some(from), to: Some(to), ..Selection::default() };
+        let mut alarms = Reader::with_records(dir, |store| store.alarms(&selection))?;
+        alarms.sort_by_key(|alarm| (Reverse(alarm.priority), alarm.raised));
+
+        let (archive, mut close_ups) = (archive::Reader::open(dir)?, Vec::new());
+        let calls = alarms.iter().take_while(|alarm| alarm.priority == Priority::High);
+        for alarm in calls.take(MOST_CLOSE_UPS) {
+            let (tags, period) = (tags_of(&alarm.asset), CloseUp::period(&archive, alarm, to)?);
+            close_ups.push((CloseUp::read(&archive, alarm, &tags, period)?, tags));
+        }
+
+        let assets = health.len();
+        health.retain(|asset| asset.outlook.is_worsening());
+        health.sort_by(|a, b| b.wear.total_cmp(&a.wear));
+        Ok(Self { period, alarms, close_ups, assets, worsening: health, siblings })
+    }
+
+    /// The tags that raised the most alarms.
+    pub fn noisiest(&self) -> Vec<Noisy<'_>> {
+        let mut by_tag: HashMap<_, Vec<_>> = HashMap::default();
+        for alarm in &self.alarms {
+            if let Some(tag) = &alarm.cause {
+                by_tag.entry((&alarm.asset, tag)).or_default().push(alarm);
+            }
+        }
+        let noisy = by_tag.into_iter().filter(|(_, alarms)| alarms.len() >= NOISY_ALARMS);
+        let mut noisy: Vec<_> = noisy.map(|((asset, tag), alarms)| Noisy { asset, tag, alarms }).collect();
+        noisy.sort_by_key(|noisy| (Reverse(noisy.alarms.len()), noisy.asset, noisy.tag));
+        noisy.truncate(MOST_NOISY);
+        noisy
+    }
+}
