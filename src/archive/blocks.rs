@@ -28,8 +28,9 @@ pub enum Grain {
 
 /// The bytes of a block's outline, which may be none, and of its rows.
 fn encode(frame: &Frame, [first, last]: [i64; 2]) -> Vec<u8> {
-    let outline = (frame.len() >= OUTLINED_ROWS)
-        .then(|| codec::encode(&frame.clone().coarsened(first, (last - first) / OUTLINE_STEPS + 1)));
+    let outline = (frame.len() >= OUTLINED_ROWS).then(|| {
+        codec::encode(&frame.clone().coarsened(first, (last - first) / OUTLINE_STEPS + 1))
+    });
     let mut bytes = postcard::to_stdvec(&outline).expect("bytes are plain data");
     bytes.extend(codec::encode(frame));
     bytes

@@ -20,7 +20,8 @@ impl Reader {
             let rows = self.times(&Range::of(asset, period), STEPS)?;
             let counts = || rows.readings.iter().map(|&count| f64::from(count));
             let strays = STRAYS * counts().sum::<f64>();
-            let (Some(first), Some(last)) = (outer(counts(), strays), outer(counts().rev(), strays))
+            let (Some(first), Some(last)) =
+                (outer(counts(), strays), outer(counts().rev(), strays))
             else {
                 break;
             };

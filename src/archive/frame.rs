@@ -41,13 +41,14 @@ pub struct Series {
 
 impl Series {
     /// A tag of single readings.
-    pub fn of_readings(
-        tag: Name,
-        values: Vec<f64>,
-        expected: Vec<f64>,
-        margin: Vec<f32>,
-    ) -> Self {
+    pub fn of_readings(tag: Name, values: Vec<f64>, expected: Vec<f64>, margin: Vec<f32>) -> Self {
         Self { tag, low: values.clone(), high: values.clone(), values, expected, margin }
+    }
+
+    /// The lowest and highest value that were expected in a row; NaN if nothing was.
+    pub fn band(&self, row: usize) -> [f64; 2] {
+        let (expected, margin) = (self.expected[row], f64::from(self.margin[row]));
+        [expected - margin, expected + margin]
     }
 
     fn pad(&mut self, rows: usize) {
@@ -67,6 +68,16 @@ impl Frame {
     /// Whether it has no rows.
     pub fn is_empty(&self) -> bool {
         self.times.is_empty()
+    }
+
+    /// One of its tags.
+    pub fn series(&self, tag: &str) -> Option<&Series> {
+        self.series.iter().find(|series| *series.tag == *tag)
+    }
+
+    /// Its rows from the first of these times to the last.
+    pub fn within(self, [from, to]: [Time; 2]) -> Self {
+        self.partition(|time| (from.micros()..=to.micros()).contains(&time)).0
     }
 
     /// Adds the rows of `other`, whose tags may differ.

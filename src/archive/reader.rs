@@ -235,10 +235,12 @@ impl Reader {
     ) -> Result<Frame, Error> {
         let frame = match &part.source {
             Source::Piece(piece) => Some(piece.frame(wanted)),
-            Source::Block(id) => match blocks::read(&self.connection, *id, &range.asset, part.grain, wanted) {
-                Err(error) if database::is_damage(&error) => None,
-                frame => frame.map_err(|e| Error::of(&self.dir, e))?,
-            },
+            Source::Block(id) => {
+                match blocks::read(&self.connection, *id, &range.asset, part.grain, wanted) {
+                    Err(error) if database::is_damage(&error) => None,
+                    frame => frame.map_err(|e| Error::of(&self.dir, e))?,
+                }
+            }
         };
         if frame.is_none() {
             warn_of_damage(range);

@@ -9,8 +9,10 @@ use anyhow::Context;
 
 use super::Global;
 use crate::config::{Flags, Settings};
-use crate::service::{Handle, Service};
-use crate::state::Happening;
+use crate::engine::{Command, Time};
+use crate::plot::text;
+use crate::service::{Handle, Order, Service};
+use crate::state::{Happening, Record};
 use crate::{mqtt, plant};
 
 /// Watch a simulated plant develop faults, with nothing to set up
@@ -41,18 +43,19 @@ pub async fn run(args: Args, global: &Global) -> anyhow::Result<()> {
     let service = Service::start(settings).await?;
     let (handle, page) = (service.handle(), service.http_address());
     welcome(&handle, page)?;
+    let start = jiff::Timestamp::now();
     let simulate = async {
         // Another broker is connected to in the background, and the plant's past must not be missed.
         while handle.ready().is_err() {
             tokio::time::sleep(Duration::from_millis(50)).await;
         }
-        plant::run(&handle.settings().broker).await
+        plant::run(&handle.settings().broker, start).await
     };
     tokio::select! {
         biased;
         stopped = service.run_until_signal() => Ok(stopped?),
         Err(error) = simulate => Err(error),
-        Err(error) = narrate(&handle) => Err(error.into()),
+        Err(error) = narrate(&handle, start.into()) => Err(error.into()),
     }
 }
 
@@ -90,35 +93,54 @@ fn welcome(handle: &Handle, page: SocketAddr) -> io::Result<()> {
     )?;
     writeln!(out, "Send a reading of your own:\n")?;
     writeln!(out, "  {}\n", mqtt::publish_example(broker, asset, &format!(r#"{{"{tag}": 9.5}}"#)))?;
-    writeln!(out, "What will go wrong (isowatch is not told):\n")?;
+    writeln!(out, "It starts with four weeks of past. What goes wrong (isowatch is not told):\n")?;
     for (starts, asset, story) in plant::script() {
-        writeln!(out, "  after {starts:>3} s  {asset}: {story}")?;
+        let when = match starts {
+            ..0 => format!("{} ago", text::span(-starts as f64)),
+            _ => format!("after {starts} s"),
+        };
+        writeln!(out, "  {when:>11}  {asset}: {story}")?;
     }
     writeln!(out)
 }
 
-/// Prints each alarm as it is raised and cleared.
-async fn narrate(handle: &Handle) -> io::Result<Infallible> {
+/// Prints each alarm as it is raised and cleared from `start` on. Before that, it plays the operator.
+async fn narrate(handle: &Handle, start: Time) -> io::Result<Infallible> {
     /// More than the plant can raise between two looks.
     const RECORDS: usize = 100;
     let mut next = 0;
     loop {
         tokio::time::sleep(Duration::from_millis(250)).await;
-        for record in handle.history(None, RECORDS).await.unwrap_or_default().into_iter().rev() {
-            let (Some(asset), Some(kind), true) =
-                (record.asset, record.kind, record.number >= next)
-            else {
-                continue;
-            };
-            next = record.number + 1;
-            let line = match record.event {
-                Happening::Raised => {
-                    format!("ALARM    {asset} ({}): {}", kind.as_str(), record.detail)
-                }
-                _ => format!("cleared  {asset} ({})", kind.as_str()),
-            };
-            // Anyone can name an asset, and a terminal obeys control characters.
-            writeln!(io::stdout(), "{}", line.replace(char::is_control, "\u{fffd}"))?;
+        let mut records = handle.history(None, RECORDS).await.unwrap_or_default();
+        records.retain(|record| record.number >= next);
+        next = records.first().map_or(next, |latest| latest.number + 1);
+        for record in records.iter().rev() {
+            if record.time < start {
+                confirm_if_known(handle, record).await;
+            } else if let Some(line) = in_a_line(record) {
+                // Anyone can name an asset, and a terminal obeys control characters.
+                writeln!(io::stdout(), "{}", line.replace(char::is_control, "\u{fffd}"))?;
+            }
         }
+    }
+}
+
+fn in_a_line(record: &Record) -> Option<String> {
+    let (asset, kind) = (record.asset.as_ref()?, record.kind?.as_str());
+    match record.event {
+        Happening::Raised => Some(format!("ALARM    {asset} ({kind}): {}", record.detail)),
+        Happening::Cleared => Some(format!("cleared  {asset} ({kind})")),
+        _ => None,
+    }
+}
+
+/// Confirms the past fault whose cause the script has an operator find.
+async fn confirm_if_known(handle: &Handle, record: &Record) {
+    let [asset, fault, note] = plant::CONFIRMED;
+    if record.event == Happening::Cleared && record.asset.as_deref() == Some(asset) {
+        let command = Command::Confirm(record.alarm, fault.to_owned());
+        let order = Order { command, by: Some("the demo".to_owned()), note: Some(note.to_owned()) };
+        // Without it, the demo only shows one judgement less.
+        let _ = handle.order(asset, order).await;
     }
 }

@@ -20,6 +20,7 @@ mod period;
 mod play;
 mod repeat;
 mod replay;
+mod report;
 mod run;
 mod score;
 mod simulate;
@@ -66,6 +67,7 @@ enum Command {
     Operate(command::Args),
     Notify(notify::Args),
     History(history::Args),
+    Report(report::Args),
     Labels(labels::Args),
     Export(export::Args),
     Backup(backup::Args),
@@ -90,6 +92,7 @@ impl Command {
             Self::Operate(args) => command::run(args, global),
             Self::Notify(args) => notify::run(args, global),
             Self::History(args) => history::run(args, global),
+            Self::Report(args) => report::run(args, global),
             Self::Labels(args) => labels::run(args, global),
             Self::Export(args) => export::run(args, global),
             Self::Backup(args) => backup::run(args, global),

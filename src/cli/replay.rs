@@ -11,15 +11,19 @@ use jiff::tz::TimeZone;
 use super::Global;
 use super::output::{ALARMS, Files, REPORT};
 use super::workbench::engine_settings;
-use crate::archive::{Archive, Batch};
-use crate::engine::{Event, Expectation, Reading, Refusal, Turn, Verdict};
+use crate::archive::Archive;
+use crate::engine::{Event, Refusal, Turn};
 use crate::ingest::file::{FileOptions, Readings};
 use crate::offline::Progress;
-use crate::offline::alarm_log::AlarmLog;
+use crate::offline::alarm_log::{self, AlarmLog};
+use crate::offline::archiving::Archiving;
+use crate::offline::recorder::Recorder;
 use crate::offline::replay::{Replay, Scored, VerdictThread, Wanted};
-use crate::plot::report::ReplayReport;
+use crate::plot::report;
 use crate::service::now;
-use crate::state::{self, SavedAsset, Store};
+use crate::state::{SavedAsset, Store};
+
+const NO_RECORDING: &str = "cannot keep the readings for the report in a temporary folder";
 
 /// Send a table or a capture through the service's engine, to see what it would have raised
 #[derive(clap::Args)]
@@ -75,50 +79,6 @@ impl Tally {
     }
 }
 
-/// Puts a warm start's readings into the archive.
-struct Archiving {
-    archive: Archive,
-    batch: Batch,
-    /// Whether readings have been left out for lack of room.
-    is_full: bool,
-}
-
-impl Archiving {
-    fn push(
-        &mut self,
-        reading: &Reading<'_>,
-        verdict: &Verdict,
-        expected: &[Expectation],
-    ) -> Result<(), state::Error> {
-        self.batch.push(reading, verdict, expected);
-        if self.batch.is_full() {
-            self.flush()?;
-        }
-        Ok(())
-    }
-
-    fn flush(&mut self) -> Result<(), state::Error> {
-        let batch = std::mem::take(&mut self.batch);
-        self.is_full |= !self.archive.has_room()?;
-        if !self.is_full {
-            self.archive.write(&batch, now())?;
-            while self.archive.tidy(now())? {}
-        }
-        Ok(())
-    }
-
-    fn finish(mut self) -> Result<(), state::Error> {
-        self.flush()?;
-        if self.is_full {
-            tracing::warn!(
-                "the archive is at its budget (`archive.disk`), so not all readings were added to \
-                 it; all were learned"
-            );
-        }
-        self.archive.close(now())
-    }
-}
-
 pub fn run(args: Args, global: &Global) -> anyhow::Result<()> {
     let settings = engine_settings(global, args.warmup, &args.options)?;
     let mut files = Files::reading([&args.file].into_iter().chain(&global.config));
@@ -128,59 +88,57 @@ pub fn run(args: Args, global: &Global) -> anyhow::Result<()> {
     let readings = Readings::open(&args.file, &args.options, &settings.ingest, limits)?
         .with_own_prefix(&settings.output.prefix);
     let mut store = args.state.map(Store::open).transpose()?;
-    let mut page = page.map(|output| (output, ReplayReport::default()));
-    let mut alarm_log = alarms_output.as_ref().map(|_| AlarmLog::new(Vec::new()));
+    let recorder = page.as_ref().map(|_| Recorder::new()).transpose().context(NO_RECORDING)?;
+    let mut page = page.zip(recorder);
+    let mut alarm_log = (page.is_some() || alarms_output.is_some()).then(AlarmLog::default);
 
     let archive = store.as_ref().filter(|_| settings.archive.enabled);
     let archive =
         archive.map(|store| Archive::open_as_guest(store, &settings.archive)).transpose()?;
-    let mut archiving =
-        archive.map(|archive| Archiving { archive, batch: Batch::default(), is_full: false });
+    let mut archiving = archive.map(|archive| Archiving::new(archive, now()));
 
     let mut replay = Replay::new(settings.engine());
     let mut rows = Some(VerdictThread::start(io::stdout()));
     let (mut tally, mut refusal) = (Tally::default(), None);
-    let more_to_do = page.is_some() || store.is_some() || alarm_log.is_some();
+    let more_to_do = store.is_some() || alarm_log.is_some();
     let mut bar = readings
         .progress()
         .map(|(size, read)| (Progress::on_terminal().start("Replaying", size), read));
     bar.take_if(|_| io::stdout().is_terminal());
-    let wanted = if archiving.is_some() { Wanted::Expectations } else { Wanted::Verdicts };
-    let read =
-        replay.run(readings, wanted, |Scored { reading, verdict, events, expected, engine }| {
-            if let Some((task, read)) = bar.as_ref().filter(|_| tally.readings % 1024 == 0) {
-                task.advance(read.swap(0, Ordering::Relaxed));
+    let is_kept = archiving.is_some() || page.is_some();
+    let wanted = if is_kept { Wanted::Expectations } else { Wanted::Verdicts };
+    let read = replay.run(readings, wanted, |Scored { reading, verdict, events, expected }| {
+        if let Some((task, read)) = bar.as_ref().filter(|_| tally.readings % 1024 == 0) {
+            task.advance(read.swap(0, Ordering::Relaxed));
+        }
+        for event in events {
+            tally.count(event);
+            alarm_log.iter_mut().for_each(|log| log.event(event));
+        }
+        let verdict = match verdict {
+            Ok(verdict) => verdict,
+            Err(why) => {
+                (tally.refused, refusal) = (tally.refused + 1, Some(why));
+                return anyhow::Ok(());
             }
-            for event in events {
-                tally.count(event);
-                page.iter_mut().for_each(|(_, page)| page.event(event));
-                if let Some(log) = &mut alarm_log {
-                    log.event(event).context("cannot write the alarms")?;
-                }
-            }
-            let verdict = match verdict {
-                Ok(verdict) => verdict,
-                Err(why) => {
-                    (tally.refused, refusal) = (tally.refused + 1, Some(why));
-                    return anyhow::Ok(());
-                }
-            };
-            tally.readings += 1;
-            tally.scored += u64::from(verdict.score.is_some());
-            tally.anomalies += u64::from(verdict.anomaly);
-            page.iter_mut().for_each(|(_, page)| page.reading(engine, reading, &verdict));
-            if let Some(archiving) = &mut archiving {
-                archiving.push(reading, &verdict, expected)?;
-            }
-            match rows.as_mut().map_or(Ok(()), |rows| rows.write(reading, verdict)) {
-                // Whoever closed the pipe has seen enough rows, but still wants the page or the state.
-                Err(error) if error.kind() == io::ErrorKind::BrokenPipe && more_to_do => {
-                    rows = None
-                }
-                written => written?,
-            }
-            Ok(())
-        });
+        };
+        tally.readings += 1;
+        tally.scored += u64::from(verdict.score.is_some());
+        tally.anomalies += u64::from(verdict.anomaly);
+        if let (Some((_, recorder)), Some(log)) = (&mut page, &mut alarm_log) {
+            recorder.push(reading, &verdict, expected).context(NO_RECORDING)?;
+            log.reading(reading, expected);
+        }
+        if let Some(archiving) = &mut archiving {
+            archiving.push(reading, &verdict, expected)?;
+        }
+        match rows.as_mut().map_or(Ok(()), |rows| rows.write(reading, verdict)) {
+            // Whoever closed the pipe has seen enough rows, but still wants the page or the state.
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe && more_to_do => rows = None,
+            written => written?,
+        }
+        Ok(())
+    });
     drop(bar);
     let written = rows.map_or(Ok(()), VerdictThread::finish);
     let (report, (engine, spill)) = (read?, replay.finish_with_spill());
@@ -212,12 +170,18 @@ pub fn run(args: Args, global: &Global) -> anyhow::Result<()> {
             "The file ended while learning, so nothing was scored: --warmup shortens that"
         )?;
     }
-    if let (Some(output), Some(alarm_log)) = (alarms_output, alarm_log) {
-        output.save(&alarm_log.finish()?)?;
+    let alarms = alarm_log.map(AlarmLog::finish).unwrap_or_default();
+    if let Some(output) = alarms_output {
+        output.save(&alarm_log::json_lines(&alarms))?;
     }
-    if let Some((output, page)) = page {
+    if let Some((output, recorder)) = page {
+        let recording = recorder.finish(alarms, &engine).context(NO_RECORDING)?;
         let source = args.file.file_name().unwrap_or_default().to_string_lossy();
-        let html = page.html(&source, &args.options.time_zone.unwrap_or(TimeZone::UTC));
+        let html = report::replay::html(
+            &recording,
+            &source,
+            &args.options.time_zone.unwrap_or(TimeZone::UTC),
+        );
         output.save(html.as_bytes())?;
     }
     if let Some(store) = &mut store {

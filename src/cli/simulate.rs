@@ -20,5 +20,5 @@ pub struct Args {
 pub async fn run(args: Args, global: &Global) -> anyhow::Result<()> {
     let settings = global.settings(Flags::new().set("broker.url", Some(args.broker)))?;
     tracing::info!("simulating a plant under {}", plant::TOPICS);
-    plant::run(&settings.broker).await
+    plant::run(&settings.broker, jiff::Timestamp::now()).await
 }

@@ -134,11 +134,16 @@ impl Engine {
         }
     }
 
+    /// Ends shelving. Call it in place of [`Self::handle_tick`] while readings cannot arrive.
+    pub fn handle_deaf_tick(&mut self, now: Time) {
+        self.assets.values_mut().for_each(|asset| asset.finish_tick(now, &mut self.out));
+    }
+
     /// Looks for silent assets and ends shelving. Call it about once a second, and only while
     /// readings can arrive without delay.
     pub fn handle_tick(&mut self, now: Time) {
         self.look_for_silence(now);
-        self.assets.values_mut().for_each(|asset| asset.finish_tick(now, &mut self.out));
+        self.handle_deaf_tick(now);
         if self.is_crowded() {
             self.assets.retain(|name, asset| {
                 let quiet = now.seconds_since(asset.silence.quiet_since());

@@ -39,16 +39,10 @@ pub use evidence::Evidence;
 pub use fleet::Engine;
 pub(crate) use fleet::Share;
 pub use learner::schedule::{Job, Trained};
+pub(crate) use model::regression::{Design, Target};
 pub use reading::{Name, Reading, Refusal, Tags, Verdict, is_text, text_value};
 pub use saved::RestoreError;
 pub use settings::{Detection, Direction, InvalidSetting, Limits, Ratio, TagRule};
 pub use status::{Detail, Expectation, ModelStatus, Specimen, Summary, TagDetail};
 pub use time::Time;
 pub use wear::WearDay;
-
-/// The engine's statistics that the comparison of siblings uses too.
-pub(crate) mod statistics {
-    pub use super::model::profile::{mean, quantile, sorted};
-    pub use super::model::regression::Design;
-    pub use super::model::source::BASIS;
-}

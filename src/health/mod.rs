@@ -30,10 +30,9 @@ pub struct Health {
 
 impl Health {
     /// The health of one of `engine`'s assets.
-    pub fn of(engine: &Engine, summary: &Summary) -> Self {
-        let asset = summary.alarms.asset.clone();
-        let days = engine.wear_days(&asset);
-        let outlook = Outlook::of(&days, summary.wear);
-        Self { asset, wear: summary.wear, cause: summary.wear_cause.clone(), days, outlook }
+    pub fn of(engine: &Engine, asset: &str) -> Option<Self> {
+        let Summary { alarms, wear, wear_cause: cause, .. } = engine.outline(asset)?;
+        let days = engine.wear_days(asset);
+        Some(Self { asset: alarms.asset, wear, cause, outlook: Outlook::of(&days, wear), days })
     }
 }

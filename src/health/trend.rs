@@ -71,7 +71,9 @@ impl Outlook {
             Self::Unknown => "too few days to show a trend".to_owned(),
             Self::Level => "no steady rise".to_owned(),
             Self::Rising { limit_in_days: [fewest, most] } => {
-                format!("rising steadily: at this pace, at its limit in {fewest} to {most} days")
+                format!(
+                    "rising steadily, and if that goes on, at its limit in {fewest} to {most} days"
+                )
             }
             Self::Past => "past its limit".to_owned(),
             Self::PastAndRising => "past its limit, and still rising".to_owned(),
@@ -108,7 +110,10 @@ mod tests {
     use crate::engine::Time;
 
     fn outlook(wear: &[f32]) -> Outlook {
-        let day = |(day, &wear)| WearDay { time: Time::from_micros(day * 86_400_000_000), wear };
+        let day = |(day, &wear): (i64, _)| WearDay {
+            time: Time::from_micros(day * 86_400_000_000),
+            wear,
+        };
         Outlook::of(&(0..).zip(wear).map(day).collect::<Vec<_>>(), wear[wear.len() - 1])
     }
 

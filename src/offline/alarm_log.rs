@@ -1,73 +1,84 @@
-//! The alarms of a replay as JSON Lines, a line for each.
+//! The records of a replay's alarms, and their form as JSON Lines.
 
 use std::collections::BTreeMap;
-use std::io::{self, Write};
 
 use serde::Serialize;
 
-use crate::engine::{Alarm, AlarmKind, Event, Explanation, Name, Priority, Time, Turn};
+use crate::engine::{AlarmKind, Event, Expectation, Explanation, Name, Priority, Reading, Time};
+use crate::state::AlarmRecord;
 
-/// An alarm over its whole life.
+#[derive(Default)]
+pub struct AlarmLog {
+    /// In the order in which they cleared.
+    cleared: Vec<AlarmRecord>,
+    active: BTreeMap<Name, Vec<AlarmRecord>>,
+}
+
+impl AlarmLog {
+    /// Notes an event of the engine.
+    pub fn event(&mut self, event: &Event) {
+        match event {
+            Event::AlarmsChanged { state, transitions } => {
+                let active = self.active.entry(state.asset.clone()).or_default();
+                self.cleared.extend(AlarmRecord::follow(active, state, transitions));
+            }
+            Event::PatternAdmitted(asset, pattern) => {
+                let active = self.active.get_mut(asset).into_iter().flatten();
+                let mut latest_first = active.chain(self.cleared.iter_mut().rev());
+                let is_its_own =
+                    |record: &&mut AlarmRecord| record.id == pattern.id && record.asset == *asset;
+                if let Some(record) = latest_first.find(is_its_own) {
+                    record.admitted = Some(pattern.origin);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Notes a reading of an asset that is in alarm, with what was `expected` of its values.
+    pub fn reading(&mut self, reading: &Reading<'_>, expected: &[Expectation]) {
+        for record in self.active.get_mut(reading.asset).into_iter().flatten() {
+            record.observe(reading, expected);
+        }
+    }
+
+    /// The alarms that have cleared, and then those that have not.
+    pub fn finish(self) -> Vec<AlarmRecord> {
+        self.cleared.into_iter().chain(self.active.into_values().flatten()).collect()
+    }
+}
+
+/// What `replay --alarms` tells of an alarm.
 #[derive(Serialize)]
-struct Line {
+struct Line<'a> {
     id: u64,
-    asset: Name,
-    /// Its last kind, and its highest priority.
+    asset: &'a Name,
     kind: AlarmKind,
     priority: Priority,
-    cause: Option<Name>,
+    cause: &'a Option<Name>,
     raised: Time,
     cleared: Option<Time>,
-    /// The last that was given.
-    explanation: Explanation,
+    explanation: &'a Explanation,
 }
 
-/// Writes each alarm when it clears, and those that are still active at the end.
-pub struct AlarmLog<W: Write> {
-    out: W,
-    active: BTreeMap<(Name, u64), Line>,
-}
-
-impl<W: Write> AlarmLog<W> {
-    /// A log that writes to `out`.
-    pub fn new(out: W) -> Self {
-        Self { out, active: BTreeMap::new() }
+/// A line of JSON for each alarm.
+pub fn json_lines(alarms: &[AlarmRecord]) -> Vec<u8> {
+    let mut lines = Vec::new();
+    for &AlarmRecord {
+        id,
+        ref asset,
+        kind,
+        priority,
+        ref cause,
+        raised,
+        cleared,
+        ref explanation,
+        ..
+    } in alarms
+    {
+        let line = Line { id, asset, kind, priority, cause, raised, cleared, explanation };
+        serde_json::to_writer(&mut lines, &line).expect("an alarm is plain data");
+        lines.push(b'\n');
     }
-
-    /// Notes an event of the engine.
-    pub fn event(&mut self, event: &Event) -> io::Result<()> {
-        let Event::AlarmsChanged { state, transitions } = event else { return Ok(()) };
-        for transition in transitions {
-            let key = (state.asset.clone(), transition.alarm.id);
-            if transition.turn != Turn::Cleared {
-                self.update(&state.asset, &transition.alarm);
-            } else if let Some(line) = self.active.remove(&key) {
-                self.write(&Line { cleared: Some(state.time), ..line })?;
-            }
-        }
-        state.alarms.iter().for_each(|alarm| self.update(&state.asset, alarm));
-        Ok(())
-    }
-
-    fn update(&mut self, asset: &Name, alarm: &Alarm) {
-        let Alarm { id, kind, priority, cause, since, explanation, .. } = alarm.clone();
-        let key = (asset.clone(), id);
-        let priority = self.active.get(&key).map_or(priority, |line| line.priority.max(priority));
-        let asset = asset.clone();
-        let line =
-            Line { id, asset, kind, priority, cause, raised: since, cleared: None, explanation };
-        self.active.insert(key, line);
-    }
-
-    fn write(&mut self, line: &Line) -> io::Result<()> {
-        serde_json::to_writer(&mut self.out, line)?;
-        writeln!(self.out)
-    }
-
-    /// Writes the alarms that have not cleared, and gives the destination back.
-    pub fn finish(mut self) -> io::Result<W> {
-        std::mem::take(&mut self.active).values().try_for_each(|line| self.write(line))?;
-        self.out.flush()?;
-        Ok(self.out)
-    }
+    lines
 }

@@ -66,6 +66,9 @@ pub fn action(action: &Action) -> String {
 /// A tag's latest value, with the range that was expected of it.
 pub type Latest = (Name, f64, [f64; 2]);
 
+/// Gives a tag's cell in one column, if there is anything to say.
+type Cell<'a> = &'a dyn Fn(&Name) -> Option<Markup>;
+
 /// The leading tags when the alarm was raised, at its worst and, if it is given, `now`.
 pub fn then_and_now(alarm: &AlarmRecord, tags: &[Name], now: Option<&[Latest]>) -> Markup {
     let quoted = |explanation: &Explanation, tag: &Name| {
@@ -73,7 +76,7 @@ pub fn then_and_now(alarm: &AlarmRecord, tags: &[Name], now: Option<&[Latest]>) 
     };
     let has_changed = alarm.explanation.tags != alarm.first_explanation.tags;
     let last = if alarm.cleared.is_some() { "Last finding" } else { "Latest finding" };
-    let columns: [(&str, &dyn Fn(&Name) -> Option<Markup>); 4] = [
+    let columns: [(&str, Cell); 4] = [
         ("When raised", &|tag| quoted(&alarm.first_explanation, tag)),
         ("Worst reading", &|tag| {
             let worst = alarm.worst.as_ref().filter(|worst| worst.tag == *tag)?;
@@ -90,7 +93,7 @@ pub fn then_and_now(alarm: &AlarmRecord, tags: &[Name], now: Option<&[Latest]>) 
         @for tag in tags.iter().filter(|_| alarm.cause.is_some()) {
             div.then {
                 b.name { (tag) }
-                @for (title, cell) in columns { @if let Some(cell) = cell(tag) { div { div.quiet { (title) } (cell) } } }
+                @for (title, cell) in columns { div { @if let Some(cell) = cell(tag) { div.quiet { (title) } (cell) } } }
             }
         }
         @if !kinds.is_empty() { p.quiet { "Evidence: " (kinds.join(", ")) "." } }
@@ -120,7 +123,8 @@ fn cell(statistic: &str, value: f64, expected: Option<[f64; 2]>) -> Markup {
 
 /// The charts of a close-up: the leading tags, and then those that drive them.
 pub fn charts(close_up: &CloseUp, sheet: &Sheet, tags: &[TagDetail]) -> Markup {
-    let is_explained = |name: &&Name| tags.iter().any(|tag| tag.tag == **name && !tag.predictors.is_empty());
+    let is_explained =
+        |name: &&Name| tags.iter().any(|tag| tag.tag == **name && !tag.predictors.is_empty());
     sheet.around(html! {
         @for tag in &close_up.leading { (sheet.tag(tag, "")) }
         @if let Some(cause) = close_up.leading.first().filter(is_explained) { (sheet.departure(cause)) }
@@ -132,9 +136,13 @@ pub fn charts(close_up: &CloseUp, sheet: &Sheet, tags: &[TagDetail]) -> Markup {
 }
 
 /// An alarm in a report: its line, its figures and its close-up.
-pub fn in_full(alarm: &AlarmRecord, close_up: &CloseUp, tags: &[TagDetail], clock: &Clock) -> Markup {
-    let alarms = std::slice::from_ref(alarm);
-    let sheet = Sheet::new(&close_up.frame, close_up.period, tags, alarms, &clock.zone);
+pub fn in_full(
+    alarm: &AlarmRecord,
+    close_up: &CloseUp,
+    tags: &[TagDetail],
+    clock: &Clock,
+) -> Markup {
+    let sheet = Sheet::new(&close_up.frame, close_up.period, tags, [alarm], &clock.zone);
     html! {
         article.close-up {
             (named_line(alarm, clock))

@@ -44,7 +44,9 @@ pub fn compared(siblings: &Siblings) -> String {
         1 => "One stands apart".to_owned(),
         _ => format!("{} stand apart", text::count(apart)),
     };
-    format!("{assets} share their tags with three or more others, and were compared with those at equal conditions. {found}.")
+    format!(
+        "{assets} share their tags with three or more others, and were compared with those at equal conditions. {found}."
+    )
 }
 
 /// Each tag in which an asset stands apart, in words and as a chart, under `title`.

@@ -8,12 +8,15 @@ use super::chart::Chart;
 use super::trace::union;
 use super::{Timeline, Trace, parts, text};
 use crate::archive::{Frame, Series};
-use crate::engine::{TagDetail, Time, is_text};
+use crate::engine::{Priority, TagDetail, Time, is_text};
 use crate::state::AlarmRecord;
 
 /// A band may widen a chart by this share of its data on either side. The rest is cut off, so
 /// that a wide band does not flatten the data.
 const BAND_ROOM: f64 = 0.5;
+
+/// Among more alarms than this, those at low priority get only their line along the top.
+const MOST_FILLED: usize = 8;
 
 pub struct Sheet<'a> {
     frame: &'a Frame,
@@ -25,16 +28,22 @@ pub struct Sheet<'a> {
 
 impl<'a> Sheet<'a> {
     /// A sheet with these `alarms` shaded. `tags` tells which are counters.
-    pub fn new(
+    pub fn new<'b>(
         frame: &'a Frame,
         period: [Time; 2],
         tags: &'a [TagDetail],
-        alarms: &[AlarmRecord],
+        alarms: impl IntoIterator<Item = &'b AlarmRecord>,
         zone: &TimeZone,
     ) -> Self {
         let mut timeline = Timeline::of_period(&frame.times, period, zone);
-        for alarm in alarms {
-            timeline.shade(alarm.kind, [alarm.raised, alarm.cleared.unwrap_or(period[1])]);
+        let alarms: Vec<_> = alarms.into_iter().collect();
+        for alarm in &alarms {
+            let is_filled = alarm.priority == Priority::High || alarms.len() <= MOST_FILLED;
+            timeline.shade(
+                alarm.kind,
+                [alarm.raised, alarm.cleared.unwrap_or(period[1])],
+                is_filled,
+            );
         }
         Self { frame, period, tags, timeline, is_live: false }
     }
@@ -63,7 +72,7 @@ impl<'a> Sheet<'a> {
 
     /// A tag's values over its expected band; nothing if it has none in the period.
     pub fn tag(&self, name: &str, remark: impl Render) -> Markup {
-        let Some(series) = self.series(name) else { return Markup::default() };
+        let Some(series) = self.frame.series(name) else { return Markup::default() };
         let is_counter = self.tags.iter().any(|tag| *tag.tag == *name && tag.counter);
         let (series, unit) = if series.values.iter().any(|&value| is_text(value)) {
             (&states(series), "the number of each state. ")
@@ -77,10 +86,13 @@ impl<'a> Sheet<'a> {
 
     /// How far a tag is from what was expected, in which a slow change shows whatever the load does.
     pub fn departure(&self, name: &str) -> Markup {
-        let known = self.series(name).filter(|series| series.margin.iter().any(|x| !x.is_nan()));
+        let known =
+            self.frame.series(name).filter(|series| series.margin.iter().any(|x| !x.is_nan()));
         let Some(Series { values, expected, margin, .. }) = known else { return Markup::default() };
-        let values: Vec<_> = values.iter().zip(expected).map(|(value, expected)| value - expected).collect();
-        let series = Series { expected: vec![0.0; values.len()], margin: margin.clone(), ..plain(values) };
+        let values: Vec<_> =
+            values.iter().zip(expected).map(|(value, expected)| value - expected).collect();
+        let series =
+            Series { expected: vec![0.0; values.len()], margin: margin.clone(), ..plain(values) };
         self.figure(&format!("{name}, less what was expected"), "near zero while healthy", &series)
     }
 
@@ -91,7 +103,7 @@ impl<'a> Sheet<'a> {
         }
         let wear: Vec<_> = self.frame.wear.iter().copied().map(f64::from).collect();
         let chart = self.timeline.wear(&wear.iter().copied().collect());
-        self.with_readout(parts::figure("Wear", parts::WEAR_MEANS, chart), &plain(wear))
+        self.with_readout(parts::figure("Wear", "1 is the limit", chart), &plain(wear))
     }
 
     /// The forest's scores, if there are any.
@@ -100,12 +112,8 @@ impl<'a> Sheet<'a> {
             return Markup::default();
         }
         let scores = plain(self.frame.scores.iter().copied().map(f64::from).collect());
-        let meaning = "higher is stranger, but most alarms come from other evidence";
+        let meaning = "higher is stranger";
         self.figure("Forest score", meaning, &scores)
-    }
-
-    fn series(&self, name: &str) -> Option<&Series> {
-        self.frame.series.iter().find(|series| *series.tag == *name)
     }
 
     fn figure(&self, title: &str, remark: impl Render, series: &Series) -> Markup {
@@ -117,7 +125,7 @@ impl<'a> Sheet<'a> {
         let values: Trace = series.values.iter().copied().collect();
         let expected: Trace = series.expected.iter().copied().collect();
         let spread: Trace = rows().map(|row| [series.low[row], series.high[row]]).collect();
-        let band: Trace = rows().map(|row| band(series, row)).collect();
+        let band: Trace = rows().map(|row| series.band(row)).collect();
 
         let [low, high] = union(spread.range(), expected.range());
         let room = if high > low { BAND_ROOM * (high - low) } else { f64::INFINITY };
@@ -134,23 +142,17 @@ impl<'a> Sheet<'a> {
     fn with_readout(&self, figure: Markup, series: &Series) -> Markup {
         let words = |row: usize| {
             let (value, spread) = (series.values[row], [series.low[row], series.high[row]]);
-            let against = text::against(value, band(series, row));
+            let against = text::against(value, series.band(row));
             if spread[0] < spread[1] {
                 format!("mean {against}; readings {}", text::range(spread))
             } else {
                 against
             }
         };
-        let readout = self.is_live.then(|| {
-            (0..series.values.len()).map(words).collect::<Vec<_>>().join("|")
-        });
+        let readout =
+            self.is_live.then(|| (0..series.values.len()).map(words).collect::<Vec<_>>().join("|"));
         html! { div data-readout=[readout] { (figure) } }
     }
-}
-
-fn band(series: &Series, row: usize) -> [f64; 2] {
-    let (expected, margin) = (series.expected[row], f64::from(series.margin[row]));
-    [expected - margin, expected + margin]
 }
 
 /// Values of which nothing is expected.
@@ -163,7 +165,8 @@ fn plain(values: Vec<f64>) -> Series {
 fn rates(series: &Series, times: &[Time]) -> Series {
     let rate = |row: usize| {
         let before = row.saturating_sub(1);
-        let rate = (series.low[row] - series.low[before]) / times[row].seconds_since(times[before]);
+        let rate =
+            (series.high[row] - series.high[before]) / times[row].seconds_since(times[before]);
         if rate >= 0.0 { rate } else { f64::NAN }
     };
     plain((0..times.len()).map(rate).collect())

@@ -9,10 +9,11 @@ use super::axis::{Axis, time_label};
 use super::chart::{Chart, Shape};
 use super::trace::union;
 use crate::engine::{AlarmKind, Time};
+use crate::numeric::median;
 
 /// A pause is a gap if it is this many times the usual step before it and after it. A line breaks
 /// there, so that it does not invent readings. The rate may differ from one stretch to the next.
-const GAP_STEPS: f64 = 5.0;
+const GAP_STEPS: f32 = 5.0;
 /// The steps on either side that tell what is usual.
 const NEIGHBOURS: usize = 5;
 /// Wear is drawn up to this many times its limit, so that the way there still shows.
@@ -27,7 +28,8 @@ pub struct Timeline {
     places: Vec<f64>,
     /// For each place, and then for the end of the axis, whether a gap comes before it.
     gaps: Vec<bool>,
-    alarms: Vec<(AlarmKind, [f64; 2])>,
+    /// Each with whether it is filled.
+    alarms: Vec<(AlarmKind, [f64; 2], bool)>,
 }
 
 impl Timeline {
@@ -40,11 +42,12 @@ impl Timeline {
 
     fn new(axis: Axis, places: Vec<f64>) -> Self {
         let ends = places.iter().skip(1).chain([&axis.range[1]]);
-        let steps: Vec<_> = ends.zip(&places).map(|(end, start)| end - start).collect();
+        let steps: Vec<_> = ends.zip(&places).map(|(end, start)| (end - start) as f32).collect();
         let is_gap = |at: usize| {
             let before = &steps[at.saturating_sub(NEIGHBOURS)..at];
             let after = &steps[at + 1..steps.len().min(at + 1 + NEIGHBOURS)];
-            steps[at] > GAP_STEPS * median(before).max(median(after))
+            let usual = median(before).into_iter().chain(median(after)).reduce(f32::max);
+            usual.is_some_and(|usual| steps[at] > GAP_STEPS * usual)
         };
         let gaps = [false].into_iter().chain((0..steps.len()).map(is_gap)).collect();
         Self { axis, places, gaps, alarms: Vec::new() }
@@ -80,11 +83,11 @@ impl Timeline {
         Self::new(axis, places)
     }
 
-    /// Shades the period of an alarm on every chart.
-    pub fn shade(&mut self, kind: AlarmKind, period: [Time; 2]) {
+    /// Marks the period of an alarm on every chart, by a line along the top and perhaps a fill.
+    pub fn shade(&mut self, kind: AlarmKind, period: [Time; 2], is_filled: bool) {
         let ([from, to], [left, right]) = (period.map(seconds), self.axis.range);
         if from <= right && to >= left {
-            self.alarms.push((kind, [from, to]));
+            self.alarms.push((kind, [from, to], is_filled));
         }
     }
 
@@ -120,7 +123,7 @@ impl Timeline {
     /// Wear under its limit of 1.
     pub fn wear(&self, wear: &Trace) -> Chart {
         let [left, right] = self.axis.range;
-        self.chart([0.0, wear.range()[1].max(1.0).min(MOST_WEAR)])
+        self.chart([0.0, union(wear.range(), [1.0; 2])[1].min(MOST_WEAR)])
             .draw("limit", [Shape::Line(vec![(left, 1.0), (right, 1.0)])])
             .draw("line", self.outline(wear))
     }
@@ -140,8 +143,9 @@ impl Timeline {
             let spans = self.alarms.iter().filter(|alarm| alarm.0 == kind);
             // Each kind also has an edge line in a pattern of its own, for those who see no colour.
             let edge = top - (top - bottom) * 0.03 * f64::from(kind as u8);
-            let shapes = spans.flat_map(|&(_, [from, to])| {
-                [Shape::Box((from, top), (to, bottom)), Shape::Line(vec![(from, edge), (to, edge)])]
+            let shapes = spans.flat_map(|&(_, [from, to], is_filled)| {
+                let fill = is_filled.then_some(Shape::Box((from, top), (to, bottom)));
+                fill.into_iter().chain([Shape::Line(vec![(from, edge), (to, edge)])])
             });
             chart.draw(&format!("shade {}", kind.as_str()), shapes)
         })
@@ -193,13 +197,6 @@ impl Timeline {
 
 fn seconds(time: Time) -> f64 {
     time.seconds_since(Time::default())
-}
-
-/// NaN if there are no steps.
-fn median(steps: &[f64]) -> f64 {
-    let mut steps = steps.to_vec();
-    steps.sort_by(f64::total_cmp);
-    steps.get(steps.len().saturating_sub(1) / 2).copied().unwrap_or(f64::NAN)
 }
 
 #[cfg(test)]

@@ -43,20 +43,8 @@ impl Trace {
         }
     }
 
-    /// A trace that stays at one range.
-    pub(crate) fn level(range: [f64; 2], len: usize) -> Self {
-        let mut trace = Self::default();
-        (0..len).for_each(|_| trace.push_range(range));
-        trace
-    }
-
-    /// A trace as long as this one, with every value missing.
-    pub(crate) fn blank(&self) -> Self {
-        Self { buckets: vec![EMPTY; self.buckets.len()], ..*self }
-    }
-
     /// Whether the next value starts a bucket.
-    pub(crate) fn at_new_bucket(&self) -> bool {
+    fn at_new_bucket(&self) -> bool {
         self.len & (self.bucket_len() - 1) == 0
     }
 
@@ -128,17 +116,5 @@ mod tests {
         assert!(trace.buckets().len() <= MAX_BUCKETS);
         let spike = trace.buckets().iter().position(|bucket| *bucket == [1.0, 9.0]);
         assert_eq!(spike, Some(777_777 / trace.bucket_len() as usize));
-    }
-
-    #[test]
-    fn a_trace_that_starts_late_keeps_in_step() {
-        let mut early: Trace = (0..1_001).map(f64::from).collect();
-        let mut late = early.blank();
-        for value in (1_001..5_000).map(f64::from) {
-            early.push(value);
-            late.push(value);
-        }
-        assert_eq!(late.buckets()[200..], early.buckets()[200..]);
-        assert_eq!(late.range(), [1_001.0, 4_999.0]);
     }
 }

@@ -75,23 +75,31 @@ pub struct Entry {
 
 impl Inbox {
     /// Reads up to `limit` entries from `offset` on.
-    pub fn read(store: &Reader, filter: &Filter, offset: usize, limit: usize) -> Result<Self, Error> {
+    pub fn read(
+        store: &Reader,
+        filter: &Filter,
+        offset: usize,
+        limit: usize,
+    ) -> Result<Self, Error> {
         let (search, [from, to]) = (Search::new(&filter.search), filter.period);
         let wanted = |asset: &str, marks: Marks| {
             (filter.reviewed || !marks.is_reviewed())
                 && filter.category.is_none_or(|category| category.holds(marks))
                 && search.finds(asset)
         };
-        let mut listed = store.list_alarms(&Selection { from, to, ..Selection::default() }, wanted)?;
-        if let Some(began) = filter.group {
-            listed.retain(|alarm| (0.0..=TOGETHER_SECONDS).contains(&alarm.raised.seconds_since(began)));
-        }
+        let mut listed =
+            store.list_alarms(&Selection { from, to, ..Selection::default() }, wanted)?;
         listed.reverse();
         listed.sort_by_key(|alarm| alarm.marks.kind());
-        let mut groups: Vec<&[Listed]> = match filter.group {
-            Some(_) => listed.chunks(1).collect(),
-            None => listed.chunk_by(|a, b| a.marks.kind() == b.marks.kind()).flat_map(grouped).collect(),
-        };
+        let kinds = listed.chunk_by(|a, b| a.marks.kind() == b.marks.kind());
+        let mut groups: Vec<&[Listed]> = kinds.flat_map(grouped).collect();
+        if let Some(began) = filter.group {
+            groups.retain(|group| group[0].raised == began);
+            groups = groups.into_iter().flat_map(|group| group.chunks(1)).collect();
+        }
+        let alarms = || groups.iter().copied().flatten();
+        let (count, high) =
+            (alarms().count(), alarms().filter(|alarm| alarm.marks.is_high()).count());
         let is_high = |alarm: &Listed| alarm.marks.is_high();
         groups.sort_by_cached_key(|group| Reverse((group.iter().any(is_high), group[0].raised)));
 
@@ -99,13 +107,22 @@ impl Inbox {
             let mut first = group.to_vec();
             first.sort_by_key(|alarm| !is_high(alarm));
             first.truncate(MOST_OF_GROUP);
-            Ok(Entry { began: group[0].raised, size: group.len(), alarms: store.read_alarms(&first)? })
+            Ok(Entry {
+                began: group[0].raised,
+                size: group.len(),
+                alarms: store.read_alarms(&first)?,
+            })
         };
         Ok(Self {
-            alarms: listed.len(),
-            high: listed.iter().filter(|alarm| is_high(alarm)).count(),
+            alarms: count,
+            high,
             matching: groups.len(),
-            entries: groups.iter().skip(offset).take(limit).map(entry).collect::<Result<_, Error>>()?,
+            entries: groups
+                .iter()
+                .skip(offset)
+                .take(limit)
+                .map(entry)
+                .collect::<Result<_, Error>>()?,
         })
     }
 }
@@ -120,10 +137,20 @@ fn grouped(mut alarms: &[Listed]) -> Vec<&[Listed]> {
 
     let (mut groups, mut near) = (Vec::new(), 0);
     while let Some(first) = alarms.first() {
-        let is_near = |alarm: &&Listed| alarm.raised.seconds_since(first.raised) <= TOGETHER_SECONDS;
+        let is_near =
+            |alarm: &&Listed| alarm.raised.seconds_since(first.raised) <= TOGETHER_SECONDS;
         near += alarms[near..].iter().take_while(is_near).count();
-        let assets = || alarms[..near].iter().map(|alarm| alarm.asset).collect::<HashSet<_>>().len();
-        let size = if near >= fewest && assets() >= 2 { near } else { 1 };
+        let assets =
+            || alarms[..near].iter().map(|alarm| alarm.asset).collect::<HashSet<_>>().len();
+        let mut size = 1;
+        if near >= fewest && assets() >= 2 {
+            // It takes in those that go on following as closely.
+            let follows = |pair: &&[Listed]| {
+                pair[1].raised.seconds_since(pair[0].raised) <= TOGETHER_SECONDS / fewest as f64
+            };
+            near += alarms[near - 1..].windows(2).take_while(follows).count();
+            size = near;
+        }
         groups.push(&alarms[..size]);
         alarms = &alarms[size..];
         near -= size;
@@ -152,7 +179,11 @@ mod tests {
             record("pump-2", 5_100),
             AlarmRecord { kind: AlarmKind::Sensor, ..record("oven", 5_050) },
             AlarmRecord { acknowledged: true, ..record("seen", 7_000) },
-            AlarmRecord { acknowledged: true, admitted: Some(Origin::Youth), ..record("new", 8_000) },
+            AlarmRecord {
+                acknowledged: true,
+                admitted: Some(Origin::Youth),
+                ..record("new", 8_000)
+            },
             record("fan", 9_000),
             record("fan", 9_060),
         ]);
@@ -163,8 +194,14 @@ mod tests {
             (Filter { search: "PRE ss".into(), ..all() }, &["Press"][..]),
             (Filter { category: Some(Category::Sensor), ..all() }, &["oven"]),
             (Filter { category: Some(Category::Pattern), ..all() }, &["new"]),
-            (Filter { period: [second(6_000), second(8_500)], reviewed: true, ..all() }, &["new", "seen"]),
-            (Filter { group: second(5_000), category: Some(Category::Process), ..all() }, &["pump-2", "pump-1"]),
+            (
+                Filter { period: [second(6_000), second(8_500)], reviewed: true, ..all() },
+                &["new", "seen"],
+            ),
+            (
+                Filter { group: second(5_000), category: Some(Category::Process), ..all() },
+                &["pump-2", "pump-1"],
+            ),
         ] {
             assert_eq!(names(&store, &filter), expected, "{filter:?}");
         }
@@ -177,7 +214,7 @@ mod tests {
         let (_folder, store) = store_of(steady.chain(storm));
         let inbox = Inbox::read(&store, &Filter::default(), 0, usize::MAX).unwrap();
         let groups: Vec<_> = inbox.entries.iter().filter(|entry| entry.size > 1).collect();
-        assert!(matches!(groups[..], [Entry { size: 40..44, .. }]), "{groups:?}");
+        assert!(matches!(groups[..], [Entry { size: 40..46, .. }]), "{}", groups.len());
         assert_eq!(inbox.entries.iter().map(|entry| entry.size).sum::<usize>(), 2_040);
     }
 }

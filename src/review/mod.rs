@@ -3,6 +3,7 @@
 mod close_up;
 mod inbox;
 mod period;
+mod recording;
 mod similar;
 #[cfg(test)]
 mod tests;
@@ -11,6 +12,7 @@ mod week;
 pub use close_up::CloseUp;
 pub use inbox::{Category, Entry, Filter, Inbox};
 pub use period::parse_time;
+pub use recording::{Counts, Overview, Recorded, Recording};
 pub use similar::similar;
 pub use week::{Noisy, Week};
 

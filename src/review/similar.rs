@@ -12,8 +12,10 @@ const MOST_SIMILAR: usize = 6;
 /// somebody has judged. The judged come first, then the asset's own, and then the latest.
 pub fn similar(store: &Reader, alarm: &AlarmRecord) -> Result<Vec<AlarmRecord>, Error> {
     let latest = Selection { limit: Some(LOOKED_AT), ..Selection::default() };
-    let mut found = store.alarms(&Selection { asset: Some(alarm.asset.to_string()), ..latest.clone() })?;
-    let judged = store.list_alarms(&latest, |asset, marks| marks.is_judged() && asset != &*alarm.asset)?;
+    let mut found =
+        store.alarms(&Selection { asset: Some(alarm.asset.to_string()), ..latest.clone() })?;
+    let judged =
+        store.list_alarms(&latest, |asset, marks| marks.is_judged() && asset != &*alarm.asset)?;
     found.extend(store.read_alarms(&judged)?);
 
     let is_itself = |other: &AlarmRecord| other.asset == alarm.asset && other.is_of(&alarm.alarm());

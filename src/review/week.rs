@@ -3,11 +3,12 @@
 use std::cmp::Reverse;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use foldhash::HashMap;
 
 use super::CloseUp;
-use crate::archive;
+use crate::archive::{self, Piece};
 use crate::engine::{Name, Priority, TagDetail, Time};
 use crate::health::{Health, Siblings};
 use crate::state::{AlarmRecord, Error, Reader, Selection};
@@ -39,23 +40,31 @@ pub struct Noisy<'a> {
 }
 
 impl Week {
-    /// Gathers a period from the state folder `dir`. `health` is that of every asset, and
-    /// `tags_of` gives an asset's tags.
+    /// The period between these ends. By default it ends `now`, and lasts a week.
+    pub fn period([from, to]: [Option<Time>; 2], now: Time) -> [Time; 2] {
+        let to = to.unwrap_or(now);
+        [from.unwrap_or(to - Duration::from_secs(7 * 86_400)).min(to), to]
+    }
+
+    /// Gathers a period from the state folder `dir`. `health` is that of every asset. `of_asset`
+    /// gives an asset's tags, and its readings that are not in the archive yet.
     pub fn gather(
         dir: &Path,
         period @ [from, to]: [Time; 2],
         mut health: Vec<Health>,
         siblings: Arc<Siblings>,
-        mut tags_of: impl FnMut(&Name) -> Vec<TagDetail>,
+        mut of_asset: impl FnMut(&Name) -> (Vec<TagDetail>, Vec<Piece>),
     ) -> Result<Self, Error> {
         let selection = Selection { from: Some(from), to: Some(to), ..Selection::default() };
         let mut alarms = Reader::with_records(dir, |store| store.alarms(&selection))?;
         alarms.sort_by_key(|alarm| (Reverse(alarm.priority), alarm.raised));
 
-        let (archive, mut close_ups) = (archive::Reader::open(dir)?, Vec::new());
+        let mut close_ups = Vec::new();
         let calls = alarms.iter().take_while(|alarm| alarm.priority == Priority::High);
         for alarm in calls.take(MOST_CLOSE_UPS) {
-            let (tags, period) = (tags_of(&alarm.asset), CloseUp::period(&archive, alarm, to)?);
+            let (tags, unwritten) = of_asset(&alarm.asset);
+            let archive = archive::Reader::open(dir)?.with_unwritten(unwritten);
+            let period = CloseUp::period(&archive, alarm, to)?;
             close_ups.push((CloseUp::read(&archive, alarm, &tags, period)?, tags));
         }
 
@@ -74,7 +83,8 @@ impl Week {
             }
         }
         let noisy = by_tag.into_iter().filter(|(_, alarms)| alarms.len() >= NOISY_ALARMS);
-        let mut noisy: Vec<_> = noisy.map(|((asset, tag), alarms)| Noisy { asset, tag, alarms }).collect();
+        let mut noisy: Vec<_> =
+            noisy.map(|((asset, tag), alarms)| Noisy { asset, tag, alarms }).collect();
         noisy.sort_by_key(|noisy| (Reverse(noisy.alarms.len()), noisy.asset, noisy.tag));
         noisy.truncate(MOST_NOISY);
         noisy

@@ -81,7 +81,8 @@ impl Reader {
                  ORDER BY first DESC",
             )?;
             let [from, to] = selection.span();
-            let (mut rows, mut found) = (select.query(params![from, to, selection.asset])?, Vec::new());
+            let (mut rows, mut found) =
+                (select.query(params![from, to, selection.asset])?, Vec::new());
             while found.len() < limit
                 && let Some(row) = rows.next()?
             {

@@ -98,7 +98,11 @@ impl Change {
             return Ok(());
         };
         let (asset, written) = (self.asset.as_deref(), written.micros());
-        put(connection, &Heading { kind, key, asset, span: self.span, marks: self.marks, written }, value)
+        put(
+            connection,
+            &Heading { kind, key, asset, span: self.span, marks: self.marks, written },
+            value,
+        )
     }
 }
 

@@ -19,7 +19,7 @@ fn the_demo_explains_an_alarm_takes_a_reading_and_leaves_nothing_behind() {
     let fleet: Value =
         serde_json::from_str(&http_get(demo.http, "/api/assets").unwrap().1).unwrap();
     assert_eq!(fleet["assets"][0]["asset"], "demo/water/pump-2");
-    assert_eq!([&fleet["counts"]["alarmed"], &fleet["counts"]["learning"]], [1, 0]);
+    assert_eq!([&fleet["counts"]["assets"], &fleet["counts"]["learning"]], [9, 0]);
 
     let log = demo.process.log();
     let suggested: Vec<_> =

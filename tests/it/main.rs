@@ -14,6 +14,7 @@ mod notify;
 mod outputs;
 mod page;
 mod replay;
+mod review;
 mod score;
 mod service;
 mod stored;

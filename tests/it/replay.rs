@@ -47,16 +47,7 @@ fn results(desk: &Desk, limits: Limits) -> [String; 2] {
         let (mut events, mut expected) = (Vec::new(), Vec::new());
         let verdict = replay.handle_reading(reading, |event| events.push(event.clone()));
         replay.engine().expectations(reading, &mut expected);
-        note(
-            &mut in_turn,
-            Scored {
-                reading,
-                verdict,
-                events: &events,
-                expected: &expected,
-                engine: replay.engine(),
-            },
-        )
+        note(&mut in_turn, Scored { reading, verdict, events: &events, expected: &expected })
     });
     read.unwrap();
     let mut at_once = String::new();

@@ -6,8 +6,8 @@
 
 use ndarray::{Array2, ArrayView1, Axis};
 
-use crate::engine::statistics::{BASIS, Design, quantile, sorted};
-use crate::engine::{Name, Specimen};
+use crate::engine::{Design, Name, Specimen, Target};
+use crate::numeric;
 
 /// The first so many members teach the relations, with about so many rows in all.
 const TEACHERS: usize = 16;
@@ -70,20 +70,18 @@ impl Family {
             }
             members.push(Member { name, means });
         }
-        let basis = |tag: usize, row: usize| {
-            let (curve, mut basis) = (within[[row, tag]], [0.0; BASIS]);
-            basis[..curve.len()].copy_from_slice(&curve);
-            (!curve[0].is_nan()).then_some(basis)
-        };
-        let design = Design::new(tags.len(), &vec![false; within.nrows()], f64::INFINITY, basis);
+        let basis = |curve: &Curve| std::array::from_fn(|slot| *curve.get(slot).unwrap_or(&0.0));
+        let bases = |tag: usize| within.column(tag).iter().map(basis).collect();
+        let (partners, pinned) = (vec![None; tags.len()], vec![false; within.nrows()]);
+        let design = Design::new(partners, &pinned, f64::INFINITY, bases);
         Self { tags, members, scales, within, design }
     }
 
     /// A tag's levels, at conditions that none of the `barred` tags is among.
     pub fn level(&self, tag: usize, barred: &[usize]) -> Levels {
-        let target: Vec<_> = self.within.column(tag).iter().map(|curve| curve[0]).collect();
-        let allowed = |other| other != tag && !barred.contains(&other);
-        let fit = self.design.fit(&target, allowed, |_| false, |_| None);
+        let values = self.within.column(tag).iter().map(|curve| curve[0]).collect();
+        let target = Target { values, own: [barred, &[tag]].concat(), incumbents: Vec::new() };
+        let fit = self.design.fit(std::slice::from_ref(&target)).pop().flatten();
         let (terms, expected) = fit.map(|fit| (fit.terms, fit.expected)).unwrap_or_default();
 
         let Scale { centre, span, .. } = self.scales[tag];
@@ -94,13 +92,14 @@ impl Family {
             span * f64::from(products.sum::<f32>())
         };
         let residual = |(row, value): (usize, &f32)| value - expected.get(row).unwrap_or(&0.0);
-        let squares = target.iter().enumerate().map(residual).map(|residual| residual.powi(2));
+        let squares =
+            target.values.iter().enumerate().map(residual).map(|residual| residual.powi(2));
         let mean = |member: &Member| centre + span * f64::from(member.means[tag][0]);
         Levels {
             means: self.members.iter().map(mean).collect(),
             explained: self.members.iter().map(explained).collect(),
             conditions: terms.iter().map(|(other, _)| *other).collect(),
-            noise: span * f64::from(crate::engine::statistics::mean(squares).sqrt()),
+            noise: span * f64::from(numeric::mean(squares).sqrt()),
         }
     }
 }
@@ -129,10 +128,11 @@ struct Scale {
 impl Scale {
     fn of(values: impl Iterator<Item = f64> + Clone) -> Self {
         let centre = values.clone().find(|value| value.is_finite()).unwrap_or_default();
-        let offsets = sorted(values.map(|value| (value - centre) as f32));
-        let at = |share| if offsets.is_empty() { 0.0 } else { quantile(&offsets, share) };
-        let span = Some(at(0.99) - at(0.01)).filter(|span| span.is_normal()).unwrap_or(1.0);
-        Self { centre, span: span.into(), knots: [at(0.3) / span, at(0.7) / span] }
+        let offsets: Vec<_> = values.map(|value| (value - centre) as f32).collect();
+        let [low, first, second, high] =
+            numeric::select(&offsets, [0.01, 0.3, 0.7, 0.99]).unwrap_or_default();
+        let span = if (high - low).is_normal() { high - low } else { 1.0 };
+        Self { centre, span: span.into(), knots: [first / span, second / span] }
     }
 
     fn curve(&self, value: f64) -> Curve {

@@ -3,6 +3,7 @@
 use super::family::Levels;
 use super::{MOST_SHOWN, Standout};
 use crate::engine::Name;
+use crate::numeric::{quantile, sorted};
 
 /// The median absolute deviation of a bell, times this, is its standard deviation.
 const MAD_TO_SPREAD: f64 = 1.4826;
@@ -77,10 +78,8 @@ impl Spread {
 
 /// The median of the values that are not missing; NaN if there are none.
 fn median(values: impl Iterator<Item = f64>) -> f64 {
-    let mut values: Vec<_> = values.filter(|value| !value.is_nan()).collect();
-    values.sort_by(f64::total_cmp);
-    match values.len() {
-        0 => f64::NAN,
-        count => values[(count - 1) / 2].midpoint(values[count / 2]),
-    }
+    let mut values = values.filter(|value| !value.is_nan()).peekable();
+    // Counted from one of them, they lose no digits as `f32`.
+    let base = values.peek().copied().unwrap_or(f64::NAN);
+    base + f64::from(quantile(&sorted(values.map(|value| (value - base) as f32)), 0.5))
 }

@@ -9,8 +9,7 @@ const TAGS: [&str; 5] = ["flow", "power", "set_point", "speed", "vibration"];
 
 /// A pump whose speed wanders around `duty`, with its power and its vibration times `factors`.
 fn pump(rng: &mut StdRng, duty: f64, factors: [f64; 2]) -> Specimen {
-    let mut about =
-        |share: f64| 1.0 + share * (0..3).map(|_| rng.random_range(-1.0..1.0)).sum::<f64>();
+    let mut about = |share: f64| 1.0 + share * f64::from(crate::numeric::normal(rng));
     let build = [about(0.01), about(0.01) * factors[0], about(0.05) * factors[1]];
     let mut row = || {
         let speed = duty * about(0.1);

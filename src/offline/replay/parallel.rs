@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::training::Training;
 use super::{Replay, is_tick_due};
-use crate::engine::{Engine, Event, Expectation, Reading, Refusal, Share, Verdict};
+use crate::engine::{Event, Expectation, Reading, Refusal, Share, Verdict};
 use crate::ingest::file::{FileError, Readings, Report};
 use crate::offline::batch::Batch;
 
@@ -27,8 +27,6 @@ pub struct Scored<'a> {
     pub events: &'a [Event],
     /// What was expected of each of its values, if that was asked for.
     pub expected: &'a [Expectation],
-    /// The engine, which may have scored later readings already.
-    pub engine: &'a Engine,
 }
 
 /// What is wanted of each reading.
@@ -93,13 +91,7 @@ impl Replay {
             if batch.has_several_assets() && self.spill.is_unused() {
                 for Outcome { verdict, events, expected } in self.score_apart(batch, next, wanted) {
                     let reading = &batch.get(next);
-                    sink(Scored {
-                        reading,
-                        verdict,
-                        events: &events,
-                        expected: &expected,
-                        engine: &self.engine,
-                    })?;
+                    sink(Scored { reading, verdict, events: &events, expected: &expected })?;
                     next += 1;
                 }
             }
@@ -111,13 +103,7 @@ impl Replay {
                 if wanted == Wanted::Expectations {
                     self.engine.expectations(reading, &mut expected);
                 }
-                sink(Scored {
-                    reading,
-                    verdict,
-                    events: &events,
-                    expected: &expected,
-                    engine: &self.engine,
-                })?;
+                sink(Scored { reading, verdict, events: &events, expected: &expected })?;
                 next += 1;
             }
         }

@@ -1,14 +1,13 @@
 //! The self-contained pages that `--report` writes. Each `html` method gives a whole page.
 
 mod evaluation;
-mod replay;
+pub(crate) mod replay;
 mod score;
 pub(crate) mod week;
 
 use maud::{Markup, PreEscaped, html};
 
 pub use evaluation::{Advice, Curves, EvaluationReport, Table};
-pub use replay::ReplayReport;
 pub use score::ScoreReport;
 
 use super::text::{self, Clock};

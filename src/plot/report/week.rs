@@ -42,7 +42,8 @@ pub fn html(week: &Week, zone: &TimeZone) -> String {
         }
         footer { "Times are in " (clock.zone_name()) ". Wear and siblings are as they stood when this report was made." }
     };
-    let [from, to] = week.period.map(|time| zone.to_datetime(time.into()).strftime("%-d %B %Y").to_string());
+    let [from, to] =
+        week.period.map(|time| zone.to_datetime(time.into()).strftime("%-d %B %Y").to_string());
     super::page("Plant", &format!("{from} to {to}"), body)
 }
 
@@ -61,7 +62,9 @@ fn worsening(week: &Week, zone: &TimeZone) -> Markup {
 
 fn noisiest(week: &Week) -> Markup {
     let (noisy, [from, to]) = (week.noisiest(), week.period);
-    let seconds = |alarm: &&AlarmRecord| alarm.cleared.unwrap_or(to).min(to).seconds_since(alarm.raised.max(from));
+    let seconds = |alarm: &&AlarmRecord| {
+        alarm.cleared.unwrap_or(to).min(to).seconds_since(alarm.raised.max(from))
+    };
     html! {
         @if noisy.is_empty() { p.quiet { "No tag raised more than one alarm." } }
         @else {

@@ -231,6 +231,9 @@ impl Driver {
             scorer.engine.handle_tick(time);
             scorer.follow_up(None);
             scorer.board.handle_tick(&scorer.engine, time, &mut scorer.keeper, &mut scorer.outputs);
+        } else {
+            scorer.engine.handle_deaf_tick(time);
+            scorer.follow_up(None);
         }
         let (outage, lost) =
             (scorer.board.notice.outage(), self.link.watch().borrow().clone().err());

@@ -1,14 +1,19 @@
 //! The JSON API: the page's data, and its commands.
 
+use std::sync::Arc;
+
 use axum::extract::rejection::{JsonRejection, QueryRejection};
 use axum::extract::{Query, State};
 use axum::http::StatusCode;
 use axum::routing::{get, post};
-use axum::{Json, Router};
+use axum::{Extension, Json, Router};
 use serde_json::{Map, Value, json};
 
 use super::Failure;
-use super::view::{Asset, AssetQuery, Fleet, FleetQuery, Messages};
+use super::view::asset::{Asset, AssetQuery};
+use super::view::fleet::{Fleet, FleetQuery};
+use super::view::health::{Comparer, Ranking};
+use super::view::messages::Messages;
 use crate::engine::CommandError;
 use crate::service::{Handle, Request};
 
@@ -19,6 +24,8 @@ pub fn routes() -> Router<Handle> {
         .route("/api/status", get(status))
         .route("/api/assets", get(assets))
         .route("/api/asset", get(asset))
+        .route("/api/health", get(health))
+        .route("/api/siblings", get(siblings))
         .route("/api/messages", get(messages))
         .route("/api/command", post(command))
 }
@@ -49,6 +56,21 @@ async fn asset(
     query: Result<Query<AssetQuery>, QueryRejection>,
 ) -> Answer<Asset> {
     Ok(Json(Asset::fetch(&handle, &query?.name).await?.ok_or(CommandError::UnknownAsset)?))
+}
+
+async fn health(
+    handle: State<Handle>,
+    query: Result<Query<FleetQuery>, QueryRejection>,
+) -> Answer<Ranking> {
+    Ok(Json(Ranking::fetch(&handle, &query?.0).await?))
+}
+
+async fn siblings(Extension(comparer): Extension<Arc<Comparer>>) -> Answer<Value> {
+    let siblings = comparer.compare().await?;
+    let apart = siblings.apart().into_iter().map(|(asset, kin)| {
+        json!({ "asset": asset, "siblings": kin.siblings, "standouts": kin.standouts })
+    });
+    Ok(Json(json!({ "compared": siblings.compared(), "apart": apart.collect::<Vec<_>>() })))
 }
 
 async fn messages(handle: State<Handle>) -> Answer<Messages> {

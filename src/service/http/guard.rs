@@ -115,8 +115,9 @@ pub async fn harden(mut response: Response) -> impl IntoResponse {
         let challenge = HeaderValue::from_static("Basic realm=\"isowatch\", charset=\"UTF-8\"");
         response.headers_mut().insert(header::WWW_AUTHENTICATE, challenge);
     }
+    let policy = HeaderValue::from_static(CONTENT_POLICY);
+    response.headers_mut().entry(header::CONTENT_SECURITY_POLICY).or_insert(policy);
     let headers = [
-        (header::CONTENT_SECURITY_POLICY, CONTENT_POLICY),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
         (header::REFERRER_POLICY, "same-origin"),
         (header::CACHE_CONTROL, "no-store"),

@@ -7,12 +7,13 @@ mod past;
 mod server;
 mod view;
 
-use axum::extract::{DefaultBodyLimit, State};
+use axum::extract::{DefaultBodyLimit, Request, State};
 use axum::http::{StatusCode, header};
-use axum::middleware::{from_fn_with_state, map_response};
-use axum::response::{IntoResponse, Response};
+use axum::middleware::{Next, from_fn, from_fn_with_state, map_response};
+use axum::response::{Html, IntoResponse, Response};
 use axum::routing::get;
-use axum::{Json, Router};
+use axum::{Extension, Json, Router};
+use maud::html;
 use serde_json::json;
 
 use super::{Handle, Refusal, Stopped};
@@ -20,6 +21,7 @@ use crate::config::Settings;
 use crate::engine::CommandError;
 use guard::Guard;
 pub(super) use server::serve;
+use view::health::Comparer;
 
 /// Only commands have a body: the longest asset name and a few words.
 const MAX_BODY_BYTES: usize = 16 << 10;
@@ -34,6 +36,8 @@ pub fn router(handle: Handle, settings: &Settings) -> anyhow::Result<Router> {
         .route("/healthz", get(healthy))
         .route("/readyz", get(ready))
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+        .layer(Extension(Comparer::new(handle.clone())))
+        .layer(from_fn(in_words_for_people))
         .layer(map_response(guard::harden))
         .with_state(handle))
 }
@@ -56,7 +60,25 @@ async fn ready(handle: State<Handle>) -> Result<&'static str, Failure> {
     handle.ready().map(|()| "ok\n").map_err(unready)
 }
 
+/// Shows a refusal as a page to a browser that has been sent to one.
+async fn in_words_for_people(request: Request, next: Next) -> Response {
+    let accepted = request.headers().get(header::ACCEPT).and_then(|value| value.to_str().ok());
+    let wants_page = accepted.is_some_and(|types| types.contains("text/html"))
+        && !request.uri().path().starts_with("/api/");
+    let mut response = next.run(request).await;
+    match response.extensions_mut().remove() {
+        Some(Failure(status, cause)) if wants_page => {
+            // The style sheet is behind the same guard.
+            let body =
+                html! { h1 { "isowatch cannot show this page" } p { "The cause: " (cause) "." } };
+            (status, Html(crate::plot::parts::document("isowatch", html! {}, body))).into_response()
+        }
+        _ => response,
+    }
+}
+
 /// A refusal, sent as `{"error": cause}`.
+#[derive(Clone)]
 struct Failure(StatusCode, String);
 
 impl Failure {
@@ -67,7 +89,7 @@ impl Failure {
 
 impl IntoResponse for Failure {
     fn into_response(self) -> Response {
-        (self.0, Json(json!({ "error": self.1 }))).into_response()
+        (self.0, Extension(self.clone()), Json(json!({ "error": self.1 }))).into_response()
     }
 }
 

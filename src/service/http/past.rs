@@ -1,20 +1,22 @@
 //! The API for what has happened: the history, alarm records and archived readings. It reads the
 //! state folder, so scoring does not wait for it.
 
-use std::path::Path;
-
 use axum::extract::rejection::QueryRejection;
 use axum::extract::{Query, State};
 use axum::http::StatusCode;
 use axum::routing::get;
 use axum::{Json, Router};
+use jiff::tz::TimeZone;
 use serde::Deserialize;
-use tokio::sync::Semaphore;
 
 use super::Failure;
 use super::api::Answer;
+use super::view::alarm::AlarmQuery;
+use super::view::inbox::InboxQuery;
+use super::view::read;
 use crate::archive::{self, Frame, Range};
 use crate::engine::Time;
+use crate::review::Inbox;
 use crate::service::Handle;
 use crate::state::{self, AlarmRecord, Reader, Record, Selection};
 
@@ -25,8 +27,6 @@ const MOST_RECORDS: u32 = 10_000;
 const POINTS: usize = 1_000;
 /// An answer of more rows than that has at most this many values.
 const MOST_VALUES: usize = 1_000_000;
-/// Further questions wait their turn, which bounds the memory that answers take.
-static READERS: Semaphore = Semaphore::const_new(2);
 
 type Asked<T> = Result<Query<T>, QueryRejection>;
 
@@ -35,17 +35,8 @@ pub fn routes() -> Router<Handle> {
         .route("/api/history", get(history))
         .route("/api/alarms", get(alarms))
         .route("/api/alarm", get(alarm))
+        .route("/api/inbox", get(inbox))
         .route("/api/readings", get(readings))
-}
-
-/// Runs `read` on the state folder, on a thread that may wait for the disk.
-async fn read<T: Send + 'static>(
-    handle: &Handle,
-    read: impl FnOnce(&Path) -> Result<T, Failure> + Send + 'static,
-) -> Result<T, Failure> {
-    let (turn, dir) = (READERS.acquire().await, handle.settings().state.dir.clone());
-    let answer = tokio::task::spawn_blocking(move || (read(&dir), drop(turn)).0).await;
-    answer.map_err(|cause| Failure::new(StatusCode::INTERNAL_SERVER_ERROR, cause))?
 }
 
 fn limited(Query(selection): Query<Selection>) -> Result<Selection, Failure> {
@@ -66,19 +57,13 @@ async fn alarms(handle: State<Handle>, selection: Asked<Selection>) -> Answer<Ve
     read(&handle, move |dir| Ok(Json(Reader::open(dir)?.alarms(&selection)?))).await
 }
 
-#[derive(Deserialize)]
-struct AlarmQuery {
-    asset: String,
-    id: u64,
+async fn alarm(handle: State<Handle>, query: Asked<AlarmQuery>) -> Answer<AlarmRecord> {
+    let found = query?.record(&handle).await?.map(|(record, _)| Json(record));
+    found.ok_or_else(|| Failure::new(StatusCode::NOT_FOUND, "no such alarm"))
 }
 
-async fn alarm(handle: State<Handle>, query: Asked<AlarmQuery>) -> Answer<AlarmRecord> {
-    let Query(AlarmQuery { asset, id }) = query?;
-    if let Some(active) = handle.active_record(&asset, id).await? {
-        return Ok(Json(active));
-    }
-    let stored = read(&handle, move |dir| Ok(Reader::open(dir)?.alarm(&asset, id)?)).await?;
-    stored.map(Json).ok_or_else(|| Failure::new(StatusCode::NOT_FOUND, "no such alarm"))
+async fn inbox(handle: State<Handle>, query: Asked<InboxQuery>) -> Answer<Inbox> {
+    Ok(Json(query?.fetch(&handle, &TimeZone::UTC).await?))
 }
 
 #[derive(Deserialize)]

@@ -6,10 +6,8 @@ use std::time::{Duration, Instant};
 use foldhash::{HashMap, HashSet};
 
 use super::Keeper;
-use crate::engine::{
-    AlarmState, Engine, Expectation, Name, Reading, Time, Transition, Turn, is_text,
-};
-use crate::state::{self, AlarmRecord, Selection, Worst};
+use crate::engine::{AlarmState, Engine, Expectation, Name, Reading, Time, Transition};
+use crate::state::{self, AlarmRecord, Selection};
 
 /// A worst value that keeps getting worse is saved once in this long, to spare flash.
 const WORST_EVERY: Duration = Duration::from_secs(30);
@@ -53,7 +51,8 @@ impl Ledger {
     /// Takes up the records of an asset that has come from the store. An alarm that has none gets one.
     pub fn adopt(&mut self, state: &AlarmState, keeper: &mut Keeper) {
         for alarm in &state.alarms {
-            let stored = keeper.store.record_of(&state.asset, alarm).ok().flatten();
+            let stored =
+                keeper.store.alarm_raised_at(&state.asset, alarm.id, alarm.since).ok().flatten();
             let mut record =
                 stored.clone().unwrap_or_else(|| AlarmRecord::new(state.asset.clone(), alarm));
             record.cleared = None;
@@ -73,20 +72,10 @@ impl Ledger {
     ) {
         let before = self.open.remove(&state.asset).unwrap_or_default();
         let mut records = before.clone();
-        let raised = transitions.iter().filter(|transition| transition.turn != Turn::Cleared);
-        for alarm in raised.map(|transition| &transition.alarm).chain(&state.alarms) {
-            let place =
-                records.iter().position(|record| record.is_of(alarm)).unwrap_or_else(|| {
-                    records.push(AlarmRecord::new(state.asset.clone(), alarm));
-                    records.len() - 1
-                });
-            records[place].update(alarm, state.time);
+        for record in AlarmRecord::follow(&mut records, state, transitions) {
+            self.close(record, state.time, keeper);
         }
         for record in records {
-            if !state.alarms.iter().any(|alarm| record.is_of(alarm)) {
-                self.close(record, state.time, keeper);
-                continue;
-            }
             if !before.contains(&record) {
                 keeper.writer.stage(record.change());
             }
@@ -106,10 +95,7 @@ impl Ledger {
     /// Notes a reading of an asset that is in alarm, with what was `expected` of its values.
     pub fn handle_reading(&mut self, reading: &Reading<'_>, expected: &[Expectation]) {
         for record in self.open.get_mut(reading.asset).into_iter().flatten() {
-            let Some(found) = value_of_cause(record, reading, expected) else { continue };
-            let known = record.worst.as_ref().filter(|worst| worst.tag == found.tag);
-            if known.is_none_or(|worst| found.excess() > worst.excess()) {
-                record.worst = Some(found);
+            if record.observe(reading, expected) {
                 self.worsened.insert(record.asset.clone());
             }
         }
@@ -173,17 +159,4 @@ impl Ledger {
     pub fn active(&self, asset: &str) -> &[AlarmRecord] {
         self.open.get(asset).map_or(&[], Vec::as_slice)
     }
-}
-
-/// The value of an alarm's cause in a reading, if it has one.
-fn value_of_cause(
-    record: &AlarmRecord,
-    reading: &Reading<'_>,
-    expected: &[Expectation],
-) -> Option<Worst> {
-    let tag = record.cause.as_ref()?;
-    let column = reading.tags.iter().position(|name| name == tag)?;
-    let value =
-        *reading.values.get(column).filter(|value| value.is_finite() && !is_text(**value))?;
-    Some(Worst { tag: tag.clone(), time: reading.time, value, expected: expected[column].range() })
 }

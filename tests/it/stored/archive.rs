@@ -229,3 +229,25 @@ fn a_year_stays_within_the_budget_and_the_oldest_detail_goes_first() {
     assert!(rig.read(0..7 * DAY, 20_000).readings.iter().all(|&readings| readings > 1));
     assert_eq!(rig.read(0..365 * DAY, 10).readings.iter().sum::<u32>() as usize, year.count());
 }
+
+#[test]
+fn a_long_range_is_summarised_from_outlines_with_no_reading_or_peak_lost() {
+    let mut rig = Rig::new(config::Archive::default());
+    for hour in 0..24 {
+        rig.feed(&["flow"], hour * HOUR..(hour + 1) * HOUR, hour * HOUR);
+    }
+    let frame = rig.read(0..DAY, 20);
+    assert_eq!((frame.len(), frame.readings.iter().sum::<u32>()), (20, DAY as u32));
+    assert!(frame.readings.iter().all(|&count| count.abs_diff(DAY as u32 / 20) < DAY as u32 / 40));
+    let flow = &frame.series[0];
+    assert!((0..20).all(|row| (flow.low[row], flow.high[row]) == (0.0, 99.9)));
+    assert!(flow.values.iter().all(|mean| (mean - 49.95).abs() < 0.5));
+}
+
+#[test]
+fn an_assets_extent_leaves_out_the_few_readings_of_a_wrong_clock() {
+    let mut rig = Rig::new(config::Archive::default());
+    rig.feed(&["flow"], [-19_000 * DAY, 9_000 * DAY].into_iter().chain(0..HOUR), 0);
+    let [first, last] = Reader::open(rig.folder.path()).unwrap().extent("pump").unwrap().unwrap();
+    assert!(first == at(0) && (at(HOUR - 1)..at(2 * HOUR)).contains(&last), "{first} to {last}");
+}

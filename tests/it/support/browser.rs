@@ -1,4 +1,4 @@
-//! Headless Chromium, driven over the WebDriver protocol.
+//! Headless Chromium or Firefox, driven over the WebDriver protocol.
 
 use std::os::unix::fs::MetadataExt;
 use std::process::Command;
@@ -14,16 +14,16 @@ const ELEMENT: &str = "element-6066-11e4-a52e-4f735466cecf";
 pub struct Browser {
     port: u16,
     session: String,
+    /// Whether its driver tells of errors on the page.
+    has_log: bool,
     _driver: Process,
     _profile: TempDir,
 }
 
 impl Browser {
-    /// A browser with a screen this many pixels wide.
+    /// Chromium, with a screen this many pixels wide.
     pub fn open(width: u32) -> Self {
-        let (port, profile) = (free_port(), TempDir::new().unwrap());
-        let driver = Process::spawn(Command::new("chromedriver").arg(format!("--port={port}")));
-        until("chromedriver", || http_get(port, "/status").is_some());
+        let profile = TempDir::new().unwrap();
         let folder = format!("--user-data-dir={}", profile.path().display());
         let mut args = vec![
             "--headless",
@@ -42,8 +42,24 @@ impl Browser {
             "goog:chromeOptions": { "args": args, "mobileEmulation": screen },
             "goog:loggingPrefs": { "browser": "SEVERE" },
         });
+        Self::start("chromedriver", wanted, profile)
+    }
+
+    pub fn firefox() -> Self {
+        let profile = TempDir::new().unwrap();
+        let options = json!({
+            "args": ["--headless", "--profile", profile.path()],
+            "prefs": { "network.proxy.type": 0, "network.dns.disabled": true },
+        });
+        Self::start("geckodriver", json!({ "moz:firefoxOptions": options }), profile)
+    }
+
+    fn start(driver: &str, wanted: Value, profile: TempDir) -> Self {
+        let (port, has_log) = (free_port(), wanted.get("goog:loggingPrefs").is_some());
+        let process = Process::spawn(Command::new(driver).arg(format!("--port={port}")));
+        until(driver, || http_get(port, "/status").is_some());
         let mut browser =
-            Self { port, session: "/session".into(), _driver: driver, _profile: profile };
+            Self { port, session: "/session".into(), has_log, _driver: process, _profile: profile };
         let session =
             browser.call("", json!({ "capabilities": { "alwaysMatch": wanted } })).unwrap();
         browser.session = format!("/session/{}", session["sessionId"].as_str().unwrap());
@@ -78,6 +94,30 @@ impl Browser {
         self.act(selector, "value", json!({ "text": text }));
     }
 
+    /// How many elements match `selector`.
+    pub fn count(&self, selector: &str) -> u64 {
+        self.evaluate(&format!("document.querySelectorAll({selector:?}).length")).as_u64().unwrap()
+    }
+
+    /// Moves the mouse to so many pixels right of an element's middle. Then it `presses` so many
+    /// times, each time moving on to the last of the `places` before it lets go.
+    pub fn point(&self, selector: &str, places: &[i32], presses: usize) {
+        let middle = self.evaluate(&format!(
+            "(element => {{ element.scrollIntoView({{ block: 'center' }}); const box = element.getBoundingClientRect();
+              return [box.x + box.width / 2, box.y + box.height / 2].map(Math.round); }})(document.querySelector({selector:?}))"
+        ));
+        let to = |place: i32| json!({ "type": "pointerMove", "x": middle[0].as_i64().unwrap() + i64::from(place), "y": middle[1] });
+        let button = |action: &str| json!({ "type": action, "button": 0 });
+        let press = [button("pointerDown"), to(places[places.len() - 1]), button("pointerUp")];
+        let actions: Vec<_> =
+            [to(places[0])].into_iter().chain(vec![press; presses].concat()).collect();
+        self.call(
+            "/actions",
+            json!({ "actions": [{ "type": "pointer", "id": "mouse", "actions": actions }] }),
+        )
+        .unwrap();
+    }
+
     /// Answers the page's question.
     pub fn answer(&self, yes: bool) {
         self.call(if yes { "/alert/accept" } else { "/alert/dismiss" }, json!({})).unwrap();
@@ -86,7 +126,9 @@ impl Browser {
     /// Fails if a script has thrown, something was blocked, or the page is wider than the screen.
     #[track_caller]
     pub fn assert_sound(&self) {
-        assert_eq!(self.call("/se/log", json!({ "type": "browser" })).unwrap(), json!([]));
+        if self.has_log {
+            assert_eq!(self.call("/se/log", json!({ "type": "browser" })).unwrap(), json!([]));
+        }
         assert_eq!(self.evaluate("document.documentElement.scrollWidth <= innerWidth"), true);
     }
 

@@ -1,8 +1,11 @@
-//! The buttons of an asset's page. Each is a form whose fields are those of the API's command.
+//! The page's buttons. Each is a form whose fields are those of the API's command.
+//!
+//! A button that does not apply keeps its place, so that none moves under the pointer.
 
 use maud::{Markup, html};
 
-use crate::engine::{Alarm, Evidence, Summary};
+use crate::engine::{Evidence, Origin, Summary};
+use crate::state::AlarmRecord;
 
 const SHELVING: [(&str, &str); 5] = [
     ("1h", "for an hour"),
@@ -18,75 +21,101 @@ struct Form<'a> {
     command: &'a str,
     label: &'a str,
     meaning: &'a str,
-    /// What to ask first, if it is hard to undo.
+    /// What to ask first, if it cannot be undone.
     question: Option<&'a str>,
-    /// The alarm or known pattern that it is about.
-    alarm: Option<u64>,
     field: Option<Markup>,
     disabled: bool,
 }
 
-/// The commands to the whole asset. One that does not apply keeps its place, so that no button
-/// moves under the pointer.
-pub fn forms(asset: &Summary) -> Markup {
+/// The commands to a whole asset.
+pub fn of_asset(asset: &Summary) -> Markup {
     let (state, learning) = (&asset.alarms, asset.learning.is_some());
     let durations = html! {
         select name="duration" aria-label="For how long" { @for (value, words) in SHELVING { option value=(value) { (words) } } }
     };
     let forms = [
-        Form {
-            disabled: state.alarms.iter().all(|alarm| alarm.acknowledged),
-            ..Form::new("acknowledge", "Acknowledge", "Marks the alarms as seen.")
-        },
+        Form::new("acknowledge", "Acknowledge", "Marks its active alarms as seen.")
+            .unless(state.alarms.iter().all(|alarm| alarm.acknowledged)),
         Form {
             field: Some(durations),
             ..Form::new("shelve", "Shelve", "Keeps it quiet, as during maintenance.")
         },
-        Form {
-            disabled: state.shelved_until.is_none(),
-            ..Form::new("unshelve", "Unshelve", "Lets its alarms through again.")
-        },
+        Form::new("unshelve", "Unshelve", "Lets its alarms through again.")
+            .unless(state.shelved_until.is_none()),
         Form {
             question: Some("Take its present behaviour as healthy?"),
-            disabled: learning,
             ..Form::new("accept", "Accept as normal", "Its present state becomes a known one.")
+                .unless(learning)
         },
         Form {
             question: Some("Drop what was learned of this asset?"),
-            disabled: learning,
             ..Form::new("relearn", "Relearn", "Starts learning again, as after a rebuild.")
+                .unless(learning)
         },
         Form {
             question: Some("Remove this asset, and all that was learned of it?"),
             ..Form::new("forget", "Forget", "Removes it until it next sends a reading.")
         },
     ];
-    html! { @for form in forms { (form.render()) } }
+    html! { @for form in forms { (form.render(&state.asset, None)) } }
 }
 
-/// What can be said of one alarm. A hard limit is never a false alarm.
-pub fn judgements(alarm: &Alarm) -> Markup {
+/// All that can be said of one alarm, with a note that goes with any of it.
+pub fn judgements(alarm: &AlarmRecord) -> Markup {
     let name = html! {
         input name="fault" required maxlength="60" placeholder="the fault's name" aria-label="The fault's name";
     };
-    let confirm = Form {
-        alarm: Some(alarm.id),
-        field: Some(name),
-        ..Form::new("confirm", "Confirm", "A real fault: recognise it next time.")
-    };
-    let false_alarm = Form {
-        alarm: Some(alarm.id),
-        question: Some("Stop raising alarms for this pattern?"),
-        ..Form::new("false_alarm", "False alarm", "Its pattern becomes normal.")
-    };
     let is_limit = alarm.explanation.evidence.contains(&Evidence::Limit);
-    html! { div.judgements { (confirm.render()) @if !is_limit { (false_alarm.render()) } } }
+    let is_false = alarm.judgement().is_some_and(|judgement| judgement.command == "false_alarm");
+    let forms = [
+        Form::new("acknowledge", "Acknowledge", "It has been seen.").unless(alarm.acknowledged),
+        Form {
+            field: Some(name),
+            ..Form::new("confirm", "Confirm", "A real fault: recognise it next time.")
+        },
+        Form::new("false_alarm", "False alarm", "Its pattern becomes normal.")
+            .unless(is_limit || is_false),
+        Form::new("keep", "Keep as normal", "It was rightly taken as normal.")
+            .unless(!awaits_keeping(alarm)),
+        Form::new("revoke", "Revoke", "It was not, and raises alarms again.")
+            .unless(alarm.admitted.is_none()),
+        Form::new("note", "Add the note", "Says nothing else of it."),
+        undo(alarm),
+    ];
+    html! {
+        textarea #note name="note" rows="2" maxlength="300" placeholder="A note: what was found" aria-label="A note" {}
+        @for form in forms { (form.render(&alarm.asset, Some(alarm.id))) }
+    }
 }
 
-pub fn revocation(pattern: u64) -> Markup {
-    let form =
-        Form { alarm: Some(pattern), ..Form::new("revoke", "Revoke", "It raises alarms again.") };
-    html! { div.judgements { (form.render()) } }
+/// The buttons beside an alarm in the inbox.
+pub fn review(alarm: &AlarmRecord) -> Markup {
+    let forms = if alarm.is_reviewed() {
+        vec![Form { meaning: "", ..undo(alarm) }]
+    } else if awaits_keeping(alarm) {
+        vec![Form::new("keep", "Keep as normal", ""), Form::new("revoke", "Revoke", "")]
+    } else {
+        vec![Form::new("acknowledge", "Acknowledge", "")]
+    };
+    html! { div.buttons { @for form in forms { (form.render(&alarm.asset, Some(alarm.id))) } } }
+}
+
+/// A button that presses every Acknowledge in its list or group.
+pub fn for_all(label: &str) -> Markup {
+    html! { button data-for-all="acknowledge" { (label) } }
+}
+
+pub fn revocation(asset: &str, pattern: u64) -> Markup {
+    html! { div.buttons { (Form::new("revoke", "Revoke", "").render(asset, Some(pattern))) } }
+}
+
+fn awaits_keeping(alarm: &AlarmRecord) -> bool {
+    alarm.admitted.is_some_and(|origin| origin != Origin::Person) && alarm.judgement().is_none()
+}
+
+fn undo(alarm: &AlarmRecord) -> Form<'static> {
+    let is_untouched = !alarm.acknowledged && alarm.judgement().is_none();
+    Form::new("undo", "Undo", "Takes back what was said of it.").unless(is_untouched)
 }
 
 impl<'a> Form<'a> {
@@ -94,13 +123,18 @@ impl<'a> Form<'a> {
         Self { command, label, meaning, ..Self::default() }
     }
 
-    fn render(self) -> Markup {
-        let suffix = self.alarm.map(|id| format!("-{id}")).unwrap_or_default();
+    fn unless(self, disabled: bool) -> Self {
+        Self { disabled, ..self }
+    }
+
+    fn render(self, asset: &str, alarm: Option<u64>) -> Markup {
         html! {
-            form.command id={ "do-" (self.command) (suffix) } data-alarm=[self.alarm] data-confirm=[self.question] {
+            form.command data-command=(self.command) data-confirm=[self.question] {
                 input type="hidden" name="command" value=(self.command);
+                input type="hidden" name="asset" value=(asset);
+                @if let Some(id) = alarm { input type="hidden" name="alarm" value=(id); }
                 div { button disabled[self.disabled] { (self.label) } @if let Some(field) = self.field { (field) } }
-                p.quiet { (self.meaning) }
+                @if !self.meaning.is_empty() { p.quiet { (self.meaning) } }
             }
         }
     }

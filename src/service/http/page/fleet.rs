@@ -1,42 +1,58 @@
 //! The fleet, worst first.
 
+use std::sync::Arc;
+
+use axum::Extension;
 use axum::extract::Query;
 use axum::response::Html;
 use maud::{Markup, html};
 
-use super::{Viewer, asset_link, badges, escape, notice, pager};
-use crate::engine::{Engine, Priority, Summary};
-use crate::ingest::topic;
-use crate::plot::{Timeline, Trace, parts, text};
+use super::links::{address, alarm_line, asset_address, pager, search_field};
+use super::viewer::{Viewer, notice};
+use super::welcome::first_steps;
+use crate::engine::{Priority, Summary};
+use crate::health::{Health, Kin};
+use crate::plot::{health, parts, text};
+use crate::review::Inbox;
 use crate::service::http::Failure;
-use crate::service::http::view::{Counts, Fleet, FleetQuery, Messages};
+use crate::service::http::view::fleet::{Counts, Fleet, FleetQuery};
+use crate::service::http::view::health::Comparer;
+use crate::service::http::view::inbox::InboxQuery;
+use crate::service::http::view::messages::Messages;
 
-const SPARKLINE_READINGS: usize = 120;
-/// More rows would hold up scoring while their sparklines are copied.
-const MAX_ROWS: usize = 200;
-const RECORDS: usize = 8;
+pub const MAX_ROWS: usize = 200;
+/// The entries of the inbox that show under the fleet.
+const TO_REVIEW: usize = 3;
 
 pub async fn page(
     viewer: Viewer,
+    Extension(comparer): Extension<Arc<Comparer>>,
     Query(mut query): Query<FleetQuery>,
 ) -> Result<Html<String>, Failure> {
     query.limit = query.limit.clamp(1, MAX_ROWS);
-    let handle = &viewer.handle;
-    let (fleet, messages) = (Fleet::fetch(handle, &query).await?, Messages::fetch(handle).await?);
+    let (handle, first) =
+        (&viewer.handle, InboxQuery { limit: TO_REVIEW, ..InboxQuery::default() });
+    let (fleet, inbox, siblings) = tokio::join!(
+        Fleet::fetch(handle, &query),
+        first.fetch(handle, &viewer.clock.zone),
+        comparer.at_hand()
+    );
+    let (fleet, [rejected, passed_over]) = (fleet?, Messages::fetch(handle).await?.counts());
     if fleet.counts.assets == 0 {
-        return Ok(viewer.page("./", "No assets yet", first_steps(&viewer, &messages)));
+        let body = first_steps(&handle.settings().broker, rejected + passed_over);
+        return Ok(viewer.page("./", "No assets yet", body));
     }
-    let names: Vec<_> = fleet.assets.iter().map(|asset| asset.alarms.asset.clone()).collect();
-    let recent = move |engine: &Engine| -> Vec<_> {
-        let scores = |name| Some(engine.detail(name, SPARKLINE_READINGS)?.scores);
-        names.iter().map(|name| scores(name).unwrap_or_default()).collect()
-    };
-    let (scores, history) = (handle.inspect(recent).await?, handle.history(None, RECORDS).await?);
-    let (headline, counts) = (headline(&fleet.counts), &fleet.counts);
-    let rejected: u64 = messages.rejected.iter().map(|problem| problem.count).sum();
+    let names = fleet.assets.iter().map(|asset| asset.alarms.asset.clone()).collect();
+    let healths = handle.of_assets(names, Health::of).await?;
+    // A store that cannot be read must not hide the fleet.
+    let inbox = inbox.ok().filter(|inbox| inbox.alarms > 0);
+    let (headline, counts) = (headline(&fleet.counts, handle.ready().is_ok()), &fleet.counts);
     let body = html! {
         div #overview data-live {
-            h1 { (headline) }
+            div.title {
+                h1 { (headline) }
+                @if let Some(inbox) = &inbox { a #to-review href="inbox" { (super::inbox::headline(inbox)) } }
+            }
             (parts::facts(
                 [("assets", counts.assets), ("in alarm", counts.alarmed), ("silent", counts.silent), ("shelved", counts.shelved), ("learning", counts.learning)]
                     .map(|(name, count)| (name, text::count(count)))
@@ -47,32 +63,34 @@ pub async fn page(
             }
         }
         section.card.fleet {
-            div.bar {
-                h2 { "Assets, worst first" }
-                input #search type="search" value=(query.search) placeholder="Search" aria-label="Search the assets";
-            }
+            div.bar { h2 { "Assets, worst first" } (search_field("search", &query.search, "Search the assets")) }
             div #rows data-live {
                 @if fleet.matching == 0 { p.quiet { "No asset's name matches." } }
-                @else { div.row.head.quiet { span { "State" } span { "Asset" } span { "Now" } span { "Forest score" } } }
-                @for (asset, scores) in fleet.assets.iter().zip(&scores) { (row(&viewer, asset, scores)) }
-                @let link = format!("?search={}&limit={}&offset=", escape(&query.search), query.limit);
-                (pager(&link, query.offset, query.limit, fleet.matching))
+                @else { div.row.head.quiet { span { "State" } span { "Asset" } span { "Now" } span { "Wear, and its last weeks" } } }
+                @for asset in &fleet.assets {
+                    @let name = &asset.alarms.asset;
+                    @let kin = siblings.as_ref().and_then(|siblings| siblings.of(name));
+                    (row(&viewer, asset, healths.iter().find(|health| health.asset == *name), kin))
+                }
+                @let here = address("", &[("search", &query.search), ("limit", &query.limit.to_string())]);
+                (pager(&here, query.offset, query.limit, fleet.matching))
             }
         }
         div #recent data-live {
-            @if !history.is_empty() { section.card { h2 { "Lately" } (viewer.history(&history, true)) } }
-            @if rejected > 0 { p.quiet { (text::counted(rejected, "message")) " could not be read. " a href="messages" { "See why" } } }
+            @if let Some(inbox) = &inbox { (to_review(&viewer, inbox)) }
+            (unread(rejected, passed_over))
         }
     };
     Ok(viewer.page("./", &headline, body))
 }
 
-fn headline(counts: &Counts) -> String {
+fn headline(counts: &Counts, is_ready: bool) -> String {
     match *counts {
         Counts { called: 1, .. } => "1 asset needs attention".to_owned(),
         Counts { called: 2.., .. } => {
             format!("{} assets need attention", text::count(counts.called))
         }
+        _ if !is_ready => "Nothing is being watched".to_owned(),
         Counts { alarmed: 1.., .. } => {
             format!("{} in alarm at low priority", text::counted(counts.alarmed, "asset"))
         }
@@ -84,76 +102,75 @@ fn headline(counts: &Counts) -> String {
     }
 }
 
-fn row(viewer: &Viewer, asset: &Summary, scores: &[f32]) -> Markup {
+/// An asset's state in a word or two.
+pub fn badges(asset: &Summary) -> Markup {
     let state = &asset.alarms;
+    html! {
+        span.badges {
+            @if state.shelved_until.is_some() { (parts::badge("shelved", "shelved")) }
+            @else if state.active { @for alarm in &state.alarms { (parts::alarm_badge(alarm.kind)) } }
+            @else if asset.silent { (parts::badge("silent", "silent")) }
+            @else if asset.learning.is_some() { (parts::badge("learning", "learning")) }
+            @else { (parts::badge("normal", "normal")) }
+        }
+    }
+}
+
+fn row(viewer: &Viewer, asset: &Summary, health: Option<&Health>, kin: Option<&Kin>) -> Markup {
+    let (state, clock) = (&asset.alarms, &viewer.clock);
     let unseen = state
         .alarms
         .iter()
         .filter(|alarm| state.active && alarm.priority == Priority::High && !alarm.acknowledged);
     let tone = unseen.map(|alarm| alarm.kind).min().map(|kind| format!("urgent {}", kind.as_str()));
     html! {
-        a class={ "row " (tone.unwrap_or_default()) } href=(asset_link(&state.asset)) {
+        a class={ "row " (tone.unwrap_or_default()) } href=(asset_address(&state.asset)) {
             (badges(asset))
-            b.name { (parts::name(&state.asset)) }
+            b { (parts::name(&state.asset)) }
             div.news {
-                @if let Some(until) = state.shelved_until { span.quiet { "until " (viewer.time(until)) } }
+                @if let Some(until) = state.shelved_until { span.quiet { "until " (clock.time(until)) } }
                 @else if state.active {
                     @for alarm in &state.alarms {
                         div {
-                            (alarm.explanation.summary) " "
-                            (parts::priority(alarm.priority)) " "
-                            span.quiet.nowrap { "since " (viewer.time(alarm.since)) @if alarm.acknowledged { ", acknowledged" } }
+                            (alarm.explanation.summary)
+                            div.quiet { (parts::priority(alarm.priority)) ", since " (clock.time(alarm.since)) @if alarm.acknowledged { ", acknowledged" } }
                         }
                     }
                 }
-                @else if asset.silent { span.quiet { "last reading " (viewer.time(asset.newest)) } }
+                @else if asset.silent { span.quiet { "last reading " (clock.time(asset.newest)) } }
                 @else if let Some(share) = asset.learning {
                     span.quiet { (parts::meter(share)) (format!(" {:.0}%, ", share * 100.0)) (text::counted(asset.readings, "reading")) }
                 }
+                @else if let Some(health) = health.filter(|health| health.outlook.is_worsening()) { (health::wear_sentence(health)) }
+                @else if let Some(standout) = kin.and_then(|kin| kin.standouts.first()) { "Stands apart from its siblings in " b.name { (standout.tag) } "." }
             }
-            span.trend { @if let Some(model) = asset.model { (sparkline(scores, model.threshold)) } }
-        }
-    }
-}
-
-fn sparkline(scores: &[f32], threshold: f32) -> Markup {
-    let threshold = scores.iter().map(|_| f64::from(threshold)).collect();
-    let scores: Trace = scores.iter().copied().map(f64::from).collect();
-    Timeline::of_rows(&scores).scores(&scores, &threshold, &Trace::default()).sparkline()
-}
-
-fn first_steps(viewer: &Viewer, messages: &Messages) -> Markup {
-    let broker = &viewer.handle.settings().broker;
-    let unread: u64 =
-        messages.rejected.iter().chain(&messages.passed_over).map(|problem| problem.count).sum();
-    html! {
-        div #first-steps data-live {
-            h1 { "No assets yet" }
-            section.card {
-                p {
-                    "isowatch listens on " code { (broker.address().to_string()) } " to "
-                    @for filter in &broker.topics { code { (filter) } " " }
-                    "and lists each machine here as soon as it sends a reading."
+            span.trend {
+                @if let Some(health) = health.filter(|health| !health.days.is_empty()) {
+                    span.quiet { (text::multiple(health.wear)) }
+                    @if let Some(chart) = health::wear_chart(health, &clock.zone) { (chart.sparkline()) }
                 }
-                @if unread == 0 { @for advice in topic::advice(&broker.topics) { p { b { (advice) } } } }
-                @if unread > 0 { p { b { (text::counted(unread, "message")) " arrived, with no reading in any. " } a href="messages" { "See why" } } }
-                h2 { "Send a reading" }
-                pre { (crate::mqtt::publish_example(broker, &example_topic(&broker.topics), r#"{"temperature": 61.2, "vibration": 2.4}"#)) }
-                h2 { "Or listen to your plant's broker" }
-                pre { "isowatch run --broker mqtt://HOST:1883 --topic 'plant/#'" }
-                h2 { "Or watch a simulated plant" }
-                pre { "isowatch demo" }
             }
         }
     }
 }
 
-/// A topic that the first of the filters matches.
-fn example_topic(filters: &[String]) -> String {
-    let filter = filters.first().map_or("#", String::as_str);
-    let shared = filter.strip_prefix("$share/").and_then(|rest| rest.split_once('/'));
-    match shared.map_or(filter, |(_group, filter)| filter) {
-        "#" => "plant/pump".to_owned(),
-        filter => filter.replace(['+', '#'], "pump"),
+fn to_review(viewer: &Viewer, inbox: &Inbox) -> Markup {
+    html! {
+        section.card {
+            div.bar { h2 { "To review" } a href="inbox" { "Open the inbox" } }
+            @for alarm in inbox.entries.iter().filter_map(|entry| entry.alarms.first()) { (alarm_line(alarm, &viewer.clock, true)) }
+        }
+    }
+}
+
+fn unread(rejected: u64, passed_over: u64) -> Markup {
+    html! {
+        @if rejected + passed_over > 0 {
+            p.quiet {
+                @if rejected > 0 { (text::counted(rejected, "message")) " could not be read. " }
+                @if passed_over > 0 { (text::counted(passed_over, "message")) " held nothing to score. " }
+                a href="messages" { "See why" }
+            }
+        }
     }
 }

@@ -3,11 +3,11 @@
 use axum::response::Html;
 use maud::{Markup, html};
 
-use super::Viewer;
+use super::viewer::Viewer;
 use crate::plot::text;
 use crate::service::Problem;
 use crate::service::http::Failure;
-use crate::service::http::view::Messages;
+use crate::service::http::view::messages::Messages;
 
 pub async fn page(viewer: Viewer) -> Result<Html<String>, Failure> {
     let messages = Messages::fetch(&viewer.handle).await?;
@@ -35,8 +35,8 @@ fn reasons(viewer: &Viewer, title: &str, meaning: &str, problems: &[Problem]) ->
             p.quiet { (if problems.is_empty() { "None since the service started." } else { meaning }) }
             @for problem in problems {
                 div.reason {
-                    div { b { (text::count(problem.count)) } div.quiet { "last " (viewer.time(problem.last)) } }
-                    div { (problem.detail) @for topic in &problem.topics { div.quiet { code.name { (topic) } } } }
+                    div { b { (text::count(problem.count)) } div.quiet { "last " (viewer.clock.time(problem.last)) } }
+                    div { (problem.detail) @for topic in &problem.topics { div.quiet { code.name { (topic) } } } @if !problem.sample.is_empty() { pre.name { (problem.sample) } } }
                 }
             }
         }
