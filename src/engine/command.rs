@@ -31,6 +31,10 @@ pub enum Command {
     Undo(u64),
     /// Change nothing. The driver keeps a note with the alarm.
     Note(u64),
+    /// The machine was repaired: clear its alarms, and hold it to its health before it wore.
+    Repaired,
+    /// This tag has a new sensor: learn it afresh.
+    SensorReplaced(String),
 }
 
 impl Command {
@@ -42,7 +46,11 @@ impl Command {
             | Self::FalseAlarm(id)
             | Self::Confirm(id, _) => id,
             Self::Revoke(id) | Self::Keep(id) | Self::Undo(id) | Self::Note(id) => Some(id),
-            Self::Shelve(_) | Self::Relearn | Self::Forget => None,
+            Self::Shelve(_)
+            | Self::Relearn
+            | Self::Forget
+            | Self::Repaired
+            | Self::SensorReplaced(_) => None,
         }
     }
 }
@@ -53,6 +61,9 @@ pub enum CommandError {
     /// There is no asset of that name.
     #[error("no such asset")]
     UnknownAsset,
+    /// The asset has no tag of that name.
+    #[error("the asset has no tag {0:?}")]
+    UnknownTag(String),
     /// The command is about an alarm, and the asset has none, or none of that id.
     #[error("the asset has no alarm that this applies to")]
     NoAlarm,

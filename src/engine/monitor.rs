@@ -273,7 +273,11 @@ impl Monitor {
         let size = |tag: usize| {
             let [quick, slow] = self.smoothed[tag];
             let size = (quick - slow).abs() + 0.25 * self.surprise(tag).abs();
-            if size.is_nan() || tags[tag].is_ignored() { -1.0 } else { size }
+            if size.is_nan() || tags[tag].is_ignored() || tags[tag].is_input() {
+                -1.0
+            } else {
+                size
+            }
         };
         (0..tags.len()).max_by(|&a, &b| size(a).total_cmp(&size(b))).unwrap_or(0)
     }

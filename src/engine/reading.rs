@@ -61,7 +61,8 @@ impl<'a> Reading<'a> {
 /// What the engine makes of one reading.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Verdict {
-    /// The isolation forest's score from 0 to 1, higher for stranger; `None` while learning.
+    /// The isolation forest's score from 0 to 1, higher for stranger; `None` while learning,
+    /// and while settings say not to judge.
     pub score: Option<f32>,
     /// The strongest evidence as a multiple of its limit: above 1 is an anomaly, and 100 is the
     /// most. 0 while learning.

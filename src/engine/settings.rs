@@ -4,10 +4,9 @@ use std::time::Duration;
 
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
-use wildmatch::WildMatch;
 
-use super::Evidence;
 use super::evidence::MOST_ADDED;
+use super::{Condition, Evidence, Period, Ratio, TagRule};
 use crate::detectors::Kind;
 
 /// Bounds on the engine's tables.
@@ -60,6 +59,10 @@ pub struct Detection {
     pub tag: Vec<TagRule>,
     /// Ratios of tags, watched as further tags.
     pub ratio: Vec<Ratio>,
+    /// Readings of which this does not hold are neither judged nor learned.
+    pub judge_while: Option<Condition>,
+    /// Periods in which the asset is shelved.
+    pub maintenance: Vec<Period>,
 }
 
 impl Default for Detection {
@@ -79,50 +82,10 @@ impl Default for Detection {
             detectors: Vec::new(),
             tag: Vec::new(),
             ratio: Vec::new(),
+            judge_while: None,
+            maintenance: Vec::new(),
         }
     }
-}
-
-/// What an engineer knows about a tag.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct TagRule {
-    /// The tag's name, in any letter case, with `*` for any text and `?` for one character.
-    pub name: String,
-    /// Leave the tag out altogether.
-    pub ignore: Option<bool>,
-    /// Which way it must stray to matter.
-    pub direction: Option<Direction>,
-    /// How far it must be from its usual value to matter, in its own unit.
-    pub min_deviation: Option<f64>,
-    /// A hard limit: a lower value always raises an alarm, even while learning.
-    pub min: Option<f64>,
-    /// A hard limit: a higher value always raises an alarm, even while learning.
-    pub max: Option<f64>,
-}
-
-/// Which way a tag must stray to matter.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Direction {
-    /// Only above its usual value.
-    Up,
-    /// Only below it.
-    Down,
-    /// Either way.
-    Both,
-}
-
-/// One tag divided by another, such as power by flow.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Ratio {
-    /// The name of the new tag.
-    pub name: String,
-    /// The tag to divide.
-    pub of: String,
-    /// The tag to divide by. The ratio is missing while this is zero.
-    pub per: String,
 }
 
 /// A setting that is out of range.
@@ -135,11 +98,17 @@ pub struct InvalidSetting {
     pub rule: &'static str,
 }
 
+pub(super) fn require(
+    holds: bool,
+    key: &'static str,
+    rule: &'static str,
+) -> Result<(), InvalidSetting> {
+    holds.then_some(()).ok_or(InvalidSetting { key, rule })
+}
+
 impl Detection {
     /// Checks every setting's range.
     pub fn validate(&self) -> Result<(), InvalidSetting> {
-        let require =
-            |holds: bool, key, rule| holds.then_some(()).ok_or(InvalidSetting { key, rule });
         let within = |value: Option<f32>, most| value.is_none_or(|x| (0.0..=most).contains(&x));
         require(self.warmup.is_none_or(|readings| readings >= 8), "warmup", "must be at least 8")?;
         require(
@@ -158,15 +127,13 @@ impl Detection {
         require((1..=1_000).contains(&self.trees), "trees", "must be from 1 to 1000")?;
         require((8..=1_024).contains(&self.samples), "samples", "must be from 8 to 1024")?;
         require(self.detectors.len() <= MOST_ADDED, "detectors", "must name at most 6")?;
-        for rule in &self.tag {
-            require(
-                rule.min_deviation.is_none_or(|x| x >= 0.0),
-                "tag.min_deviation",
-                "must be 0 or more",
-            )?;
-            let (min, max) = (rule.min.unwrap_or(f64::MIN), rule.max.unwrap_or(f64::MAX));
-            require(min <= max, "tag.min", "must be a number no higher than max")?;
-        }
+        self.tag.iter().try_for_each(TagRule::validate)?;
+        self.judge_while.iter().try_for_each(Condition::validate)?;
+        require(
+            self.maintenance.iter().all(|period| period.from < period.to),
+            "maintenance",
+            "must end after it begins",
+        )?;
         let distinct = |ratio: &Ratio| ratio.name != ratio.of && ratio.name != ratio.per;
         require(
             self.ratio.iter().all(distinct),
@@ -176,16 +143,28 @@ impl Detection {
     }
 
     /// All rules that match a tag, merged into one.
-    pub(super) fn rule_for(&self, tag: &str) -> Option<TagRule> {
+    pub fn rule_for(&self, tag: &str) -> Option<TagRule> {
         let matching = self.tag.iter().filter(|rule| rule.matches(tag)).cloned();
-        matching.reduce(|earlier, rule| TagRule {
-            name: rule.name,
-            ignore: rule.ignore.or(earlier.ignore),
-            direction: rule.direction.or(earlier.direction),
-            min_deviation: rule.min_deviation.or(earlier.min_deviation),
-            min: rule.min.or(earlier.min),
-            max: rule.max.or(earlier.max),
-        })
+        matching.reduce(|earlier, rule| rule.over(earlier))
+    }
+
+    /// Tells whether settings have changed, without tying a stored format to their shape.
+    /// Maintenance comes and goes, and changes nothing that was learned.
+    pub(super) fn digest(&self) -> u32 {
+        let lasting = Self { maintenance: Vec::new(), ..self.clone() };
+        crc32fast::hash(format!("{lasting:?}").as_bytes())
+    }
+
+    /// Whether the same tags and readings give the same model under `other`.
+    pub(super) fn trains_like(&self, other: &Self) -> bool {
+        let of_model = |settings: &Self| Self {
+            false_alarm_every: Duration::ZERO,
+            tag: Vec::new(),
+            judge_while: None,
+            maintenance: Vec::new(),
+            ..settings.clone()
+        };
+        of_model(self) == of_model(other)
     }
 
     pub(super) fn names_mode(&self, tag: &str) -> bool {
@@ -199,18 +178,13 @@ impl Detection {
     /// The names in these settings that none of an asset's tags has.
     pub(super) fn unmatched<'a>(&self, tags: impl Iterator<Item = &'a str> + Clone) -> Vec<String> {
         let ratios = self.ratio.iter().flat_map(|ratio| [&ratio.of, &ratio.per]);
-        let plain = self.mode_tag.iter().chain(ratios);
+        let condition = self.judge_while.iter().map(|condition| &condition.tag);
+        let plain = self.mode_tag.iter().chain(ratios).chain(condition);
         let plain = plain.filter(|name| !tags.clone().any(|tag| same_name(name, tag)));
         // A tag that is ignored never joins its asset.
         let rules = self.tag.iter().filter(|rule| rule.ignore != Some(true));
         let rules = rules.filter(|rule| !tags.clone().any(|tag| rule.matches(tag)));
         plain.chain(rules.map(|rule| &rule.name)).cloned().collect()
-    }
-}
-
-impl TagRule {
-    fn matches(&self, tag: &str) -> bool {
-        WildMatch::new_case_insensitive(&self.name).matches(tag)
     }
 }
 

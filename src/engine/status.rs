@@ -15,6 +15,8 @@ pub struct Summary {
     pub learning: Option<f32>,
     /// Whether it has stopped sending, alone or in an outage.
     pub silent: bool,
+    /// Whether it is not being judged, since its `judge_while` does not hold.
+    pub off_duty: bool,
     /// How many tags it has.
     pub tags: usize,
     /// Readings so far.

@@ -170,7 +170,7 @@ impl Book {
     }
 
     /// Sees to what follows when a pattern has left the table.
-    fn unlearn(&mut self, pattern: &Pattern, tags: &TagTable) {
+    pub(super) fn unlearn(&mut self, pattern: &Pattern, tags: &TagTable) {
         if let Some([since, _]) = pattern.state {
             let of_machine = pattern.ceilings.iter().filter(|ceiling| ceiling.sensor.is_none());
             let places = of_machine.filter_map(|ceiling| tags.position(&ceiling.tag));

@@ -9,6 +9,7 @@ mod lookup;
 pub mod patterns;
 mod priority;
 mod sensors;
+mod upkeep;
 mod watch;
 
 use serde::{Deserialize, Serialize};
@@ -78,6 +79,8 @@ pub struct Book {
     pub faults: Vec<NamedFault>,
     pub feedback: Vec<Feedback>,
     pub shelved_until: Option<Time>,
+    /// The end of the planned maintenance that is under way.
+    planned_until: Option<Time>,
     pub changed_at: Time,
     /// Counts the changes, which tells whether saved learning has seen them all.
     pub revision: u64,

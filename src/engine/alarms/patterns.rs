@@ -187,7 +187,7 @@ impl Patterns {
         Some(self.list.remove(unreviewed.unwrap_or(0)).known.id)
     }
 
-    fn remove(&mut self, id: u64) -> Option<Pattern> {
+    pub fn remove(&mut self, id: u64) -> Option<Pattern> {
         Some(self.list.remove(self.list.iter().position(|pattern| pattern.known.id == id)?))
     }
 
@@ -222,6 +222,15 @@ impl Patterns {
         let is_persons = standing.as_ref().is_some_and(|it| it.known.origin == Origin::Person);
         standing.into_iter().chain(&mut automatic).for_each(|pattern| pattern.known.kept = false);
         (if is_persons { self.remove(id) } else { None }, automatic)
+    }
+
+    /// Every mention of a tag.
+    pub fn tag_names(&mut self) -> impl Iterator<Item = &mut Name> {
+        let of_patterns = self.list.iter_mut().chain(&mut self.overruled).flat_map(|pattern| {
+            let ceilings = pattern.ceilings.iter_mut().map(|ceiling| &mut ceiling.tag);
+            ceilings.chain(&mut pattern.known.cause)
+        });
+        of_patterns.chain(self.barred.iter_mut().filter_map(|barred| barred.0.as_mut()))
     }
 
     pub fn count(&self, origin: Origin) -> usize {

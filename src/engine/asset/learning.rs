@@ -154,6 +154,7 @@ impl Asset {
         let hint = |(tag, &standing): (&Tag, &Standing)| Hint {
             origin: tag.signal.origin() as f32,
             is_state: tag.signal.kind == Kind::State,
+            is_input: tag.is_input(),
             works: tag.sensor.fault.is_none() && !tag.is_ignored(),
             in_alarm: standing != Standing::Clear,
         };

@@ -1,5 +1,6 @@
 //! One asset: it passes each reading from part to part, and each part keeps its own state.
 
+mod adjust;
 mod learning;
 mod operate;
 mod report;
@@ -101,10 +102,11 @@ impl Asset {
         self.arrange(reading.tags, most_tags)?;
         let fingerprint = window::fingerprint(reading.values);
         let known = || self.window.find(reading.time, fingerprint).is_some();
-        let step = rhythm::arrive(&mut self.clock, &mut self.silence, reading, known);
+        let off_duty = self.tags.is_off_duty(reading, &self.settings);
+        let step = rhythm::arrive(&mut self.clock, &mut self.silence, reading, off_duty, known);
 
         let outcome = match step {
-            _ if self.tags.all.is_empty() => Outcome::default(),
+            _ if self.tags.all.is_empty() || off_duty => Outcome::default(),
             Some(step) => self.take(reading, &step, fingerprint),
             None => self.glance(reading, fingerprint),
         };
@@ -279,7 +281,7 @@ impl Asset {
         let foremost = self.book.foremost();
         let flagged = outcome.flag.as_ref().map(|flag| self.tags.all[flag.0].name.clone());
         let active = |kind| self.book.get(kind).is_some();
-        let severity = self.cache.severity;
+        let severity = if self.silence.off_duty { 0.0 } else { self.cache.severity };
         Verdict {
             score: outcome.score,
             severity: if flagged.is_some() {

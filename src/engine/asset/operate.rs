@@ -30,14 +30,21 @@ impl Asset {
             Command::Keep(pattern) => self.book.keep(pattern, now)?,
             Command::Undo(alarm) => self.book.undo(alarm, now, &self.tags)?,
             Command::Note(alarm) => self.book.check(alarm)?,
+            Command::Repaired => self.book.repair(now, &self.tags),
+            Command::SensorReplaced(tag) => self.replace_sensor(&tag, now, out)?,
         }
+        self.settle(out);
+        Ok(())
+    }
+
+    /// Sees to all that follows from a change to the book between two readings.
+    pub(super) fn settle(&mut self, out: &mut Outbox) {
         if self.silence.presence == Presence::Silent && self.book.get(AlarmKind::Sensor).is_none() {
             self.silence.presence = Presence::Excused;
         }
         let changed = self.book.refresh(&self.tags);
         self.take_effect(changed, out);
         self.book.report(&self.name, None, &mut out.events);
-        Ok(())
     }
 
     fn relearn(&mut self, now: Time) {
@@ -46,8 +53,9 @@ impl Asset {
         *self = Self { name, settings, silence, book, ..Self::default() };
     }
 
-    /// Ends shelving that is due, and reports what a tick has changed.
+    /// Begins and ends shelving that is due, and reports what a tick has changed.
     pub fn finish_tick(&mut self, now: Time, out: &mut Outbox) {
+        self.book.follow_plan(&self.settings.maintenance, now);
         self.book.end_shelving_if_due(now);
         self.book.report(&self.name, None, &mut out.events);
     }

@@ -30,6 +30,7 @@ impl Asset {
             alarms: self.book.state(&self.name),
             learning: (!self.warm).then(|| self.warm_up_progress()),
             silent: self.silence.presence != Presence::Sending,
+            off_duty: self.silence.off_duty,
             tags: self.tags.all.iter().filter(|tag| !tag.is_ignored()).count(),
             readings: self.clock.age.readings,
             newest: self.clock.newest,
@@ -64,7 +65,7 @@ impl Asset {
 
     /// Fills in what was expected of the latest reading's values, in that reading's order.
     pub fn fill_expectations(&self, into: &mut [Expectation]) {
-        let Some(monitor) = self.monitor() else { return };
+        let Some(monitor) = self.monitor().filter(|_| !self.silence.off_duty) else { return };
         let gauges = monitor.gauges.iter().skip(1);
         for ((tag, expected), gauge) in self.tags.all.iter().zip(&monitor.expected).zip(gauges) {
             let [below, above] = gauge.range(RESIDUAL, 1.0);
@@ -117,11 +118,12 @@ impl Asset {
             expected: band
                 .filter(|[low, high]| (high - low).is_finite())
                 .map(|band| tag.unconvert_range(band)),
-            drift: monitor.map_or(0.0, wear),
+            drift: monitor.filter(|_| !tag.is_input()).map_or(0.0, wear),
         }
     }
 
     pub(super) fn unmatched_settings(&self) -> Vec<String> {
-        self.settings.unmatched(self.tags.all.iter().map(|tag| &*tag.name))
+        let names: Vec<_> = self.tags.names().map(|name| &**name).collect();
+        self.settings.unmatched(names.into_iter())
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use humantime_serde::re::humantime::format_duration;
 
 use crate::engine::input::tags::Tag;
-use crate::engine::{Contribution, Evidence, Explanation, Statistic, Time};
+use crate::engine::{Contribution, Direction, Evidence, Explanation, Statistic, Time};
 
 /// An explanation that concerns one reading of one tag.
 fn single(
@@ -26,7 +26,12 @@ fn single(
 /// Explains a value outside its hard limits.
 pub fn breach(tag: &Tag, value: f64, time: Time) -> Explanation {
     let [min, max] = tag.hard_limits();
-    let (side, limit) = if value > max { ("above", max) } else { ("below", min) };
+    let (side, limit) = match tag.beyond {
+        _ if value > max => ("above", max),
+        _ if value < min => ("below", min),
+        Some(Direction::Down) => ("still within the deadband of", min),
+        _ => ("still within the deadband of", max),
+    };
     let summary = format!("{} {value}, {side} its limit of {limit}", tag.name);
     let expected = (max - min).is_finite().then_some([min, max]);
     single(tag, Evidence::Limit, (Some(value), time), expected, summary)

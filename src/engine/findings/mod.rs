@@ -94,6 +94,10 @@ impl Findings {
     pub fn form(&mut self, lanes: &[Lane], gauges: &[Gauge], tags: &[Tag], model: &Expectations) {
         self.tags.clear();
         for (tag, lane) in lanes[1..].iter().enumerate() {
+            if tags[tag].is_input() {
+                self.tags.push(Finding::default());
+                continue;
+            }
             let gauge = gauges.get(1 + tag).unwrap_or(&Gauge::OPEN);
             let mut severities = gauge.severities(lane, &gauge.normal);
             let unusual = strongest(&severities[..FAST]) > 1.0;

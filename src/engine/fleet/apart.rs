@@ -43,7 +43,8 @@ impl<'a> Plan<'a> {
                 Some((rhythm, _)) => rhythm.needs_tick(now),
                 None => seat.rhythm().needs_tick(now),
             };
-            !is_due && seat.book.shelved_until.is_none()
+            let is_planned = seat.settings.maintenance.iter().any(|period| period.contains(now));
+            !is_due && !is_planned && seat.book.shelved_until.is_none()
         };
         outage.assets.is_empty()
             && !self.engine.is_crowded()
@@ -60,7 +61,7 @@ impl<'a> Plan<'a> {
         }
         let (rhythm, places) =
             self.shares.entry(place).or_insert_with(|| (seat.rhythm(), Vec::new()));
-        if !rhythm.foresee(reading) {
+        if !rhythm.foresee(reading, seat.tags.is_off_duty(reading, &seat.settings)) {
             return false;
         }
         places.push(self.readings);

@@ -67,6 +67,11 @@ impl Signal {
         if matches!(self.kind, Kind::Counter | Kind::State) { 0.0 } else { self.origin }
     }
 
+    /// The values of the states that it has shown.
+    pub fn states(&self) -> impl Iterator<Item = f64> {
+        self.states.iter().map(|state| state.0)
+    }
+
     /// The asset's age when the state of this number first came.
     pub fn first_seen(&self, state: f32) -> Option<f64> {
         self.states.get(state as usize).filter(|_| !state.is_nan()).map(|&(_, age)| age)

@@ -40,6 +40,8 @@ pub struct Silence {
     /// When its sender was last known to be there, with no change to report.
     #[serde(skip)]
     alive: Option<Time>,
+    /// Whether its latest reading was one that settings say not to judge.
+    pub off_duty: bool,
     /// Whether its sender is known to have gone.
     #[serde(skip)]
     is_offline: bool,

@@ -22,6 +22,9 @@ pub struct Tag {
     pub name: Name,
     pub sensor: Sensor,
     pub signal: Signal,
+    /// The way in which its latest measurement breached its hard limits.
+    #[serde(default)]
+    pub beyond: Option<Direction>,
     /// Present only where settings say something about the tag.
     #[serde(skip)]
     rule: Option<Box<TagRule>>,
@@ -33,8 +36,12 @@ pub struct Tag {
 }
 
 impl Tag {
+    /// The name of a place whose tag has been replaced by another of the asset's.
+    pub const VACANT: &str = "";
+
     pub fn new(name: Name, sensor: Sensor, signal: Signal) -> Self {
-        Self { name, sensor, signal, rule: None, names_mode: false, source: Source::Absent }
+        let source = Source::Absent;
+        Self { name, sensor, signal, beyond: None, rule: None, names_mode: false, source }
     }
 
     fn apply(&mut self, settings: &Detection) {
@@ -57,11 +64,7 @@ impl Tag {
 
     /// Whether straying this far from what is expected matters to the user.
     pub fn matters(&self, deviation: f32) -> bool {
-        self.rule.as_ref().is_none_or(|rule| {
-            let harmless = if deviation > 0.0 { Direction::Down } else { Direction::Up };
-            rule.direction != Some(harmless)
-                && f64::from(deviation.abs()) >= rule.min_deviation.unwrap_or(0.0)
-        })
+        self.rule.as_ref().is_none_or(|rule| rule.matters(deviation.into()))
     }
 
     /// Whether settings call some of its deviations harmless.
@@ -72,12 +75,22 @@ impl Tag {
 
     /// The hard limits, which may be infinite.
     pub fn hard_limits(&self) -> [f64; 2] {
-        let (min, max) = self.rule.as_ref().map_or((None, None), |rule| (rule.min, rule.max));
-        [min.unwrap_or(f64::NEG_INFINITY), max.unwrap_or(f64::INFINITY)]
+        self.rule.as_deref().unwrap_or(&TagRule::default()).hard_limits()
+    }
+
+    /// The way in which a value breaches its hard limits, if it is a measurement.
+    fn breach(&self, x: f64) -> Option<Direction> {
+        let way = self.rule.as_ref()?.breach(x, self.beyond)?;
+        (!is_text(x) && !self.sensor.is_error_code(x)).then_some(way)
     }
 
     pub fn is_ignored(&self) -> bool {
         self.rule.as_ref().is_some_and(|rule| rule.ignore == Some(true))
+            || *self.name == *Self::VACANT
+    }
+
+    pub fn is_input(&self) -> bool {
+        self.rule.as_ref().is_some_and(|rule| rule.input == Some(true))
     }
 
     /// Its place among the values of the latest reading, if it has one.
@@ -136,12 +149,38 @@ pub struct TagTable {
     pub renewed: Vec<usize>,
     #[serde(skip)]
     layout: Option<Tags>,
+    /// Whether the sources are those of `layout` under the present settings.
+    #[serde(skip)]
+    is_arranged: bool,
+    /// The place in `layout` of the tag that says whether to judge.
+    #[serde(skip)]
+    condition: Option<usize>,
 }
 
 impl TagTable {
-    pub fn new(mut all: Vec<Tag>, settings: &Detection) -> Self {
-        all.iter_mut().for_each(|tag| tag.apply(settings));
-        Self { all, ..Self::default() }
+    pub fn new(all: Vec<Tag>, settings: &Detection) -> Self {
+        let mut table = Self { all, ..Self::default() };
+        table.apply(settings);
+        table
+    }
+
+    /// Gives the tags their rules. The next reading is matched to them afresh.
+    pub fn apply(&mut self, settings: &Detection) {
+        self.all.iter_mut().for_each(|tag| tag.apply(settings));
+        self.is_arranged = false;
+    }
+
+    /// The names of its tags, and of the ignored ones in the latest reading, which never joined.
+    pub fn names(&self) -> impl Iterator<Item = &Name> + Clone {
+        let joined = self.all.iter().map(|tag| &tag.name).filter(|name| ***name != *Tag::VACANT);
+        let offered = self.layout.iter().flat_map(|layout| layout.iter());
+        joined.chain(offered.filter(|name| self.position(name).is_none()))
+    }
+
+    /// Whether settings say that this reading is not to be judged.
+    pub fn is_off_duty(&self, reading: &Reading, settings: &Detection) -> bool {
+        let value = self.condition.and_then(|column| reading.values.get(column));
+        value.zip(settings.judge_while.as_ref()).is_some_and(|(&x, condition)| !condition.holds(x))
     }
 
     pub fn position(&self, name: &str) -> Option<usize> {
@@ -149,7 +188,8 @@ impl TagTable {
     }
 
     pub fn is_arranged_for(&self, names: &Tags) -> bool {
-        self.layout.as_ref().is_some_and(|layout| Arc::ptr_eq(layout, names) || layout == names)
+        let is_same = |layout: &Tags| Arc::ptr_eq(layout, names) || layout == names;
+        self.is_arranged && self.layout.as_ref().is_some_and(is_same)
     }
 
     /// Prepares for readings with these tags, taking on the new ones. Says whether there were any.
@@ -200,6 +240,9 @@ impl TagTable {
             }
         }
         self.layout = Some(names.clone());
+        self.is_arranged = true;
+        let condition = settings.judge_while.as_ref();
+        self.condition = condition.and_then(|it| names.iter().position(|name| it.matches(name)));
         Ok(joined)
     }
 
@@ -217,6 +260,9 @@ impl TagTable {
         for place in 0..self.all.len() {
             let (x, held) = self.read(place, reading);
             let tag = &mut self.all[place];
+            if tag.rule.is_some() && !x.is_nan() {
+                tag.beyond = tag.breach(x);
+            }
             let known = tag.sensor.values > 0;
             if tag.signal.review(x, tag.names_mode, is_climbing(place)) && known {
                 tag.sensor = Sensor::default();
@@ -259,9 +305,8 @@ impl TagTable {
     pub fn breaches<'a>(&'a self, reading: &'a Reading) -> impl Iterator<Item = (usize, f64)> + 'a {
         let ruled = self.all.iter().enumerate().filter(|(_, tag)| tag.rule.is_some());
         ruled.filter_map(|(place, tag)| {
-            let ([min, max], x) = (tag.hard_limits(), tag.source.read(reading).0);
-            let measured = !is_text(x) && !tag.sensor.is_error_code(x);
-            ((x < min || x > max) && measured).then_some((place, x))
+            let x = tag.source.read(reading).0;
+            tag.breach(x).map(|_| (place, x))
         })
     }
 

@@ -35,6 +35,8 @@ pub struct Hint {
     /// What was subtracted from its values.
     pub origin: f32,
     pub is_state: bool,
+    /// Whether it only explains other tags. As of a state, nothing is expected of it.
+    pub is_input: bool,
     /// Whether its sensor works, so that other tags can be predicted from it.
     pub works: bool,
     /// Whether it is in alarm. It is then held to the prediction that it had when it was healthy.
@@ -109,7 +111,8 @@ impl Lesson {
         let is_kept =
             |tag: usize| self.hints[tag].in_alarm && self.present.prediction(tag).is_some();
         let predicted = |tag: usize| {
-            profiles[tag].as_ref().filter(|_| !self.hints[tag].is_state && !is_kept(tag))
+            let Hint { is_state, is_input, .. } = self.hints[tag];
+            profiles[tag].as_ref().filter(|_| !is_state && !is_input && !is_kept(tag))
         };
         let target =
             |tag: usize| Some((tag, self.target(tag, &columns[tag], predicted(tag)?, &sources)?));

@@ -14,7 +14,6 @@ mod v1;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::Detection;
 use super::alarms::Book;
 use super::asset::{Asset, Cache, Outbox};
 use super::input::clock::Clock;
@@ -29,7 +28,7 @@ const VERSION: u8 = 2;
 /// Raise this when a channel changes its meaning or place, or `Statistics` its layout.
 const STATISTICS_REVISION: u32 = 2;
 /// Raise this when anything in `Cache` changes.
-const CACHE_REVISION: u32 = 2;
+const CACHE_REVISION: u32 = 3;
 const HEADER: usize = 5;
 
 /// Saved bytes that cannot be read.
@@ -122,11 +121,6 @@ fn read_layer<T: DeserializeOwned>(bytes: &mut &[u8], revision: u32) -> Option<T
     Some(layer)
 }
 
-/// Tells whether settings have changed, without tying the format to their shape.
-fn digest(settings: &Detection) -> u32 {
-    crc32fast::hash(format!("{settings:?}").as_bytes())
-}
-
 pub fn save(asset: &Asset) -> Vec<u8> {
     let Asset { clock, silence, window, sample, book, .. } = asset;
     let facts = BorrowedFacts {
@@ -143,7 +137,7 @@ pub fn save(asset: &Asset) -> Vec<u8> {
         STATISTICS_REVISION,
         &asset.statistics,
         CACHE_REVISION,
-        digest(&asset.settings),
+        asset.settings.digest(),
         &asset.cache,
     );
     let write = |bytes| postcard::to_extend(&layers, write_named(bytes, &facts));
@@ -201,7 +195,7 @@ pub fn restore(
     match cache {
         Some((digested, cache)) => {
             asset.cache = cache;
-            if digested != digest(&asset.settings) && asset.cache.monitor.is_some() {
+            if digested != asset.settings.digest() && asset.cache.monitor.is_some() {
                 asset.train(true, out);
                 asset.check_settings(out);
             } else {
