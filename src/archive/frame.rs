@@ -51,7 +51,7 @@ impl Series {
         [expected - margin, expected + margin]
     }
 
-    fn pad(&mut self, rows: usize) {
+    pub(super) fn pad(&mut self, rows: usize) {
         for column in [&mut self.values, &mut self.low, &mut self.high, &mut self.expected] {
             column.resize(rows, f64::NAN);
         }

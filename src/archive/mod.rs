@@ -18,6 +18,7 @@ mod frame;
 mod journal;
 mod numbers;
 mod reader;
+mod renamed;
 mod tier;
 mod writer;
 

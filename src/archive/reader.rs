@@ -1,15 +1,18 @@
 //! Reading any range of the archive, also while the service writes to it.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use anyhow::Result;
 use indexmap::IndexSet;
 use rusqlite::{Connection, params};
 
 use super::blocks::{self, Grain, OUTLINE_STEPS};
+use super::renamed::Era;
 use super::{DATABASE, Frame, Piece, SCHEMA, journal};
 use crate::engine::{Name, Time};
-use crate::state::{Error, database};
+use crate::state::{self, Error, Table, database};
 
 /// A range of more rows than this is summarised from its blocks' outlines, where they are fine enough.
 const EXACT_ROWS: usize = 20_000;
@@ -48,6 +51,7 @@ struct Part {
     rows: usize,
     grain: Grain,
     source: Source,
+    era: Rc<Era>,
 }
 
 enum Source {
@@ -60,6 +64,8 @@ pub struct Reader {
     dir: PathBuf,
     connection: Connection,
     unwritten: Vec<Piece>,
+    /// It knows the names that assets and tags have had.
+    store: Option<state::Reader>,
 }
 
 impl Reader {
@@ -70,7 +76,8 @@ impl Reader {
             if path.exists() { database::open_to_read(&path) } else { database::temporary(SCHEMA) };
         let connection = connection.map_err(|e| Error::of(dir, e))?;
         connection.execute_batch("BEGIN").map_err(|e| Error::of(dir, e))?;
-        Ok(Self { dir: dir.to_owned(), connection, unwritten: Vec::new() })
+        let store = path.exists().then(|| state::Reader::open(dir).ok()).flatten();
+        Ok(Self { dir: dir.to_owned(), connection, unwritten: Vec::new(), store })
     }
 
     /// Also reads these pieces, which may not have been written yet.
@@ -92,11 +99,13 @@ impl Reader {
     /// The names of the assets that it has readings of, in order.
     pub fn assets(&self) -> Result<Vec<Name>, Error> {
         let select = "SELECT asset FROM blocks UNION SELECT asset FROM layouts";
-        let names = self
+        let names: Result<BTreeSet<Name>, _> = self
             .connection
             .prepare(select)
             .and_then(|mut select| select.query_map([], |row| row.get(0))?.collect());
-        names.map_err(|e| Error::of(&self.dir, e))
+        let mut names = names.map_err(|e| Error::of(&self.dir, e))?;
+        names.extend(self.store.iter().flat_map(|store| store.keys(Table::Lineages)).flatten());
+        Ok(names.into_iter().collect())
     }
 
     /// The tags that may have values in a range, in the order in which they first came.
@@ -186,20 +195,21 @@ impl Reader {
         Ok(())
     }
 
-    /// The parts of a range, by their first time.
+    /// The parts of a range under all of its asset's names, by their first time.
     fn parts(&self, range: &Range) -> Result<Vec<Part>, Error> {
-        let [from, to] = range.span();
-        let find = || -> Result<Vec<Part>> {
+        let find = |era: Rc<Era>| -> Result<Vec<Part>> {
+            let [from, to] = era.span;
             let mut select = self.connection.prepare_cached(
                 "SELECT id, first, last, length FROM blocks
                  WHERE asset = ? AND last >= ? AND first <= ? ORDER BY id",
             )?;
-            let blocks = select.query_map(params![range.asset, from, to], |row| {
+            let blocks = select.query_map(params![era.asset, from, to], |row| {
                 Ok(Part {
                     span: [row.get(1)?, row.get(2)?],
                     rows: row.get::<_, u32>(3).unwrap_or_default() as usize,
                     grain: Grain::Rows,
                     source: Source::Block(row.get(0)?),
+                    era: era.clone(),
                 })
             })?;
             let mut parts = blocks.collect::<Result<Vec<_>, _>>()?;
@@ -210,21 +220,27 @@ impl Reader {
                     && last.micros() >= from
                 {
                     let span = [first.micros(), last.micros()];
-                    let source = Source::Piece(piece.clone());
-                    parts.push(Part { span, rows: times.len(), grain: Grain::Rows, source });
+                    let (source, era) = (Source::Piece(piece.clone()), era.clone());
+                    parts.push(Part { span, rows: times.len(), grain: Grain::Rows, source, era });
                 }
                 Ok(())
             };
-            for layout in journal::layouts_of(&self.connection, &range.asset)? {
+            for layout in journal::layouts_of(&self.connection, &era.asset)? {
                 if journal::read(&self.connection, layout, &mut add)? > 0 {
                     warn_of_damage(range);
                 }
             }
-            self.unwritten.iter().try_for_each(add)?;
-            parts.sort_by_key(|part| part.span[0]);
+            if *era.asset == *range.asset {
+                self.unwritten.iter().try_for_each(add)?;
+            }
             Ok(parts)
         };
-        find().map_err(|e| Error::of(&self.dir, e))
+        let mut parts = Vec::new();
+        for era in Era::all(self.store.as_ref(), &range.asset, range.span()) {
+            parts.extend(find(era.into()).map_err(|e| Error::of(&self.dir, e))?);
+        }
+        parts.sort_by_key(|part| part.span[0]);
+        Ok(parts)
     }
 
     fn read(
@@ -233,10 +249,12 @@ impl Reader {
         range: &Range,
         wanted: &mut dyn FnMut(&Name) -> bool,
     ) -> Result<Frame, Error> {
+        let era = &part.era;
+        let needed = &mut |tag: &Name| era.is_renamed(tag) || wanted(tag);
         let frame = match &part.source {
-            Source::Piece(piece) => Some(piece.frame(wanted)),
+            Source::Piece(piece) => Some(piece.frame(needed)),
             Source::Block(id) => {
-                match blocks::read(&self.connection, *id, &range.asset, part.grain, wanted) {
+                match blocks::read(&self.connection, *id, &era.asset, part.grain, needed) {
                     Err(error) if database::is_damage(&error) => None,
                     frame => frame.map_err(|e| Error::of(&self.dir, e))?,
                 }
@@ -245,8 +263,10 @@ impl Reader {
         if frame.is_none() {
             warn_of_damage(range);
         }
-        let [from, to] = range.span();
-        Ok(frame.unwrap_or_default().partition(|time| (from..=to).contains(&time)).0)
+        let [from, to] = era.span;
+        let mut frame = frame.unwrap_or_default().partition(|time| (from..=to).contains(&time)).0;
+        era.rename(&mut frame, wanted);
+        Ok(frame)
     }
 }
 

@@ -8,107 +8,65 @@ use humantime_serde::re::humantime;
 
 use super::Global;
 use crate::config::{Flags, Settings};
-use crate::engine::Command;
 use crate::mqtt::Client;
-use crate::service::{Kind, Reply, Request, now};
+use crate::service::{Kind, Order, Preview, Reply, Request, now};
 
-/// Acknowledge, shelve or judge an asset's alarms, or change what it has learned
+/// How long to wait for an answer, and for that of a command which reads a file.
+const PATIENCE: Duration = Duration::from_secs(10);
+const LONG_PATIENCE: Duration = Duration::from_secs(600);
+
+/// Judge an asset's alarms, or change how it is watched, while the service runs
 #[derive(clap::Args)]
-#[command(subcommand_value_name = "ACTION", subcommand_help_heading = "Actions")]
 #[command(after_help = "\
 Examples:
   isowatch command plant/pump acknowledge
   isowatch command plant/pump shelve 2h --broker mqtt://plant:1883
-  isowatch command plant/pump confirm 'worn bearing' --alarm 12 --by 'night shift'")]
+  isowatch command plant/pump confirm 'worn bearing' --alarm 12 --by 'night shift'
+  isowatch command plant/pump rule vibration --direction up --max 7.1 --preview
+  isowatch command 'plant/line-2/*' shelve 8h --from '2027-02-06 06:00'")]
 pub struct Args {
-    /// The asset's name
+    /// The asset's name, or a group's, with * for any text
     asset: String,
-    #[command(subcommand)]
-    action: Action,
+    #[command(flatten)]
+    order: Order,
     /// The broker [default: mqtt://127.0.0.1:1883]
     #[arg(long, global = true, value_name = "URL")]
     broker: Option<String>,
-    /// Who sends the command, for the history
-    #[arg(long, global = true, value_name = "NAME")]
-    by: Option<String>,
-    /// What you have to say, for the history and the alarm's record
-    #[arg(long, global = true, value_name = "TEXT")]
-    note: Option<String>,
-    /// How long to wait for the answer
-    #[arg(long, global = true, default_value = "10s", value_parser = humantime::parse_duration)]
-    timeout: Duration,
-}
-
-#[derive(clap::Subcommand)]
-enum Action {
-    /// Mark the active alarms as seen
-    Acknowledge(Which),
-    /// Keep the asset quiet for a time, such as 30m or 2h
-    Shelve {
-        #[arg(value_parser = humantime::parse_duration)]
-        duration: Duration,
-    },
-    /// End shelving now
-    Unshelve,
-    /// Take the present behaviour as the new normal
-    Accept(Which),
-    /// Drop what was learned and start again, as after a repair
-    Relearn,
-    /// Remove the asset, with its learning and its retained alarms
-    Forget,
-    /// An alarm was false: take its pattern as normal
-    #[command(alias = "false_alarm")]
-    FalseAlarm(Which),
-    /// An alarm was a real fault: never learn it, and name it next time
-    Confirm {
-        fault: String,
-        #[command(flatten)]
-        which: Which,
-    },
-    /// A known pattern is not normal after all
-    Revoke {
-        /// The pattern's id, which is that of the alarm that it came from
-        id: u64,
-    },
-    /// A pattern that was admitted without a person is normal indeed
-    Keep { id: u64 },
-    /// Take back what was said of an alarm
-    Undo { id: u64 },
-    /// Add a --note to an alarm
-    Note { id: u64 },
-}
-
-#[derive(clap::Args)]
-struct Which {
-    /// The alarm's id, as the page and `history` show it
-    #[arg(long, value_name = "ID")]
-    alarm: Option<u64>,
+    /// How long to wait for the answer [default: 10s, or 10m for a warm start]
+    #[arg(long, global = true, value_parser = humantime::parse_duration)]
+    timeout: Option<Duration>,
 }
 
 pub fn run(args: Args, global: &Global) -> anyhow::Result<()> {
     let settings = global.settings(Flags::new().set("broker.url", args.broker))?;
-    let command = match args.action {
-        Action::Acknowledge(which) => Command::Acknowledge(which.alarm),
-        Action::Shelve { duration } => Command::Shelve(duration),
-        Action::Unshelve => Command::Shelve(Duration::ZERO),
-        Action::Accept(which) => Command::Accept(which.alarm),
-        Action::Relearn => Command::Relearn,
-        Action::Forget => Command::Forget,
-        Action::FalseAlarm(which) => Command::FalseAlarm(which.alarm),
-        Action::Confirm { fault, which } => Command::Confirm(which.alarm, fault),
-        Action::Revoke { id } => Command::Revoke(id),
-        Action::Keep { id } => Command::Keep(id),
-        Action::Undo { id } => Command::Undo(id),
-        Action::Note { id } => Command::Note(id),
-    };
-    let (asset, request) =
-        (args.asset, Request { note: args.note, ..Request::new(&command, now(), args.by) });
+    let patience =
+        args.timeout.unwrap_or(if args.order.is_slow() { LONG_PATIENCE } else { PATIENCE });
+    let (asset, request) = (args.asset, Request::new(args.order, now()));
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let reply = runtime.block_on(send(&settings, &asset, &request, args.timeout))?;
-    if let Some(error) = reply.error {
-        bail!("{asset}: {} was refused: {error}", request.command);
+    let Reply { error, done, .. } =
+        runtime.block_on(send(&settings, &asset, &request, patience))?;
+    let verb = &request.order.name;
+    if let Some(error) = error {
+        bail!("{asset}: {verb} was refused: {error}");
     }
-    Ok(writeln!(io::stdout(), "{asset}: {} done", request.command)?)
+    let outcome = if done.preview.is_some() { "previewed, and not saved" } else { "done" };
+    let mut lines = vec![format!("{asset}: {verb} {outcome}")];
+    lines.extend(done.result);
+    let Preview { alarms, breaches } = done.preview.unwrap_or_default();
+    for alarm in alarms {
+        lines.push(format!(
+            "#{} {} {}: {}",
+            alarm.id,
+            alarm.raised,
+            alarm.fate.in_words(),
+            alarm.summary
+        ));
+    }
+    lines.extend(breaches.iter().map(|it| format!("breach from {} to {}", it.from, it.to)));
+    for line in lines {
+        writeln!(io::stdout(), "{}", line.replace(char::is_control, " "))?;
+    }
+    Ok(())
 }
 
 async fn send(
@@ -127,7 +85,9 @@ async fn send(
         connected => connected?,
     };
     client.subscribe(&[Kind::Reply.topic(prefix, asset)]).await?;
-    client.publish(&Kind::Command.topic(prefix, asset), serde_json::to_vec(request)?).await?;
+    client
+        .publish(&Kind::Command.topic(prefix, asset), request.to_json().to_string().into_bytes())
+        .await?;
     let answer = async {
         loop {
             match serde_json::from_slice::<Reply>(&client.receive().await?.payload) {

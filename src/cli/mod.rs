@@ -1,6 +1,7 @@
 //! The command line. Each command's arguments and glue are in a file of its own.
 
 mod backup;
+mod changes;
 mod check_config;
 mod command;
 mod completions;
@@ -64,8 +65,9 @@ enum Command {
     Fit(fit::Args),
     Score(score::Args),
     #[command(name = "command")]
-    Operate(command::Args),
     Notify(notify::Args),
+    Operate(Box<command::Args>),
+    Changes(changes::Args),
     History(history::Args),
     Report(report::Args),
     Labels(labels::Args),
@@ -89,8 +91,9 @@ impl Command {
             Self::Evaluate(args) => evaluate::run(args, global),
             Self::Generate(args) => generate::run(args),
             Self::Simulate(args) => simulate::run(args, global),
-            Self::Operate(args) => command::run(args, global),
             Self::Notify(args) => notify::run(args, global),
+            Self::Operate(args) => command::run(*args, global),
+            Self::Changes(args) => changes::run(args, global),
             Self::History(args) => history::run(args, global),
             Self::Report(args) => report::run(args, global),
             Self::Labels(args) => labels::run(args, global),
@@ -107,7 +110,7 @@ impl Command {
 }
 
 /// The flags that every command takes.
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Settings and logs")]
 struct Global {
     /// A TOML file of settings

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::Global;
 use crate::config::Flags;
 use crate::ingest::topic;
-use crate::service::{Handle, Service};
+use crate::service::{Handle, Hangups, Service};
 
 /// Most plants have sent something by then, and whoever started the service is still watching.
 const FIRST_READING: Duration = Duration::from_secs(10);
@@ -48,10 +48,14 @@ pub fn run(args: Args, global: &Global) -> anyhow::Result<()> {
         .set("state.dir", args.state)
         .set("detection.warmup", args.warmup)
         .set("output.scores", args.publish_scores.then_some(true));
-    let settings = global.settings(flags)?;
+    let settings = global.settings(flags.clone())?;
+    let global = global.clone();
+    let load = move || Ok(global.settings(flags.clone())?);
     let has_own_broker = settings.broker.url.is_none();
     tokio::runtime::Runtime::new()?.block_on(async {
+        let hangups = Hangups::listen()?;
         let service = Service::start(settings).await?;
+        tokio::spawn(hangups.reload(service.handle(), load));
         tracing::info!("the page and /metrics are at http://{}", service.http_address());
         if has_own_broker {
             let address = service.broker().address();

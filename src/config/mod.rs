@@ -1,5 +1,6 @@
 //! Settings, layered as defaults, a TOML file, `ISOWATCH_*` variables and flags.
 
+mod adjust;
 mod archive;
 mod broker;
 mod broker_url;
@@ -7,6 +8,7 @@ mod http;
 mod memory;
 mod notify;
 mod overrides;
+mod reload;
 mod secret;
 mod service;
 mod sources;
@@ -21,6 +23,7 @@ use serde::Deserialize;
 
 use crate::engine::{Detection, Engine, InvalidSetting};
 use crate::ingest::parse_zone;
+pub use adjust::{Adjustment, Gather, TagRename, is_pattern};
 pub use archive::Archive;
 pub use broker::{Broker, EmbeddedBroker, Protocol};
 pub use broker_url::{BrokerUrl, BrokerUrlError};
@@ -63,6 +66,11 @@ pub struct Settings {
     /// Other detection settings for some assets.
     #[serde(rename = "override")]
     overrides: Vec<Override>,
+    /// Single changes, which come after all else.
+    #[serde(rename = "adjust")]
+    adjustments: Vec<Adjustment>,
+    #[serde(skip)]
+    fixed: reload::Fixed,
 }
 
 /// Why the settings were refused.
@@ -97,6 +105,7 @@ impl Settings {
             return Err(Error::Invalid("`broker` is a table: set `broker.url`".to_owned()));
         }
         overrides::inherit(&mut tables, &flags)?;
+        let fixed = reload::Fixed::of(&tables);
         let settings: Self = config::Value::from(tables).try_deserialize().map_err(|error| {
             // The crate leaves out the dot after an index, as in `override[0]detection`.
             let error = hide_addresses(&error.to_string()).replace("]detection", "].detection");
@@ -105,7 +114,15 @@ impl Settings {
             Error::Invalid(error + &origin.unwrap_or_default())
         })?;
         settings.validate()?;
-        Ok(settings)
+        Ok(Self { fixed, ..settings }.adjusted([]))
+    }
+
+    /// These settings with further adjustments, as if those stood at the end of the file.
+    #[must_use]
+    pub fn adjusted(mut self, further: impl IntoIterator<Item = Adjustment>) -> Self {
+        self.adjustments.extend(further);
+        self.ingest.renames = self.adjustments.iter().flat_map(Adjustment::renames).collect();
+        self
     }
 
     fn validate(&self) -> Result<(), Error> {
@@ -122,6 +139,11 @@ impl Settings {
         within("detection", self.detection.validate())?;
         for (index, entry) in self.overrides.iter().enumerate() {
             within(&format!("override[{index}].detection"), entry.detection.validate())?;
+        }
+        for (index, entry) in self.adjustments.iter().enumerate() {
+            let pattern = overrides::Pattern::try_from(entry.asset.clone());
+            let pattern = pattern.map(drop).map_err(|rule| InvalidSetting { key: "asset", rule });
+            within(&format!("adjust[{index}]"), pattern.and(entry.validate()))?;
         }
         Ok(())
     }
@@ -143,14 +165,17 @@ impl Settings {
         let zone = self.time_zone();
         let local = |detection: &Detection| {
             let time_zone = detection.time_zone.clone().or_else(|| Some(zone.clone()));
-            Arc::new(Detection { time_zone, ..detection.clone() })
+            let judge_while = detection.judge_while.as_ref().map(adjust::as_ingested);
+            Arc::new(Detection { time_zone, judge_while, ..detection.clone() })
         };
         let general = local(&self.detection);
         let mut overrides = self.overrides.clone();
         overrides.iter_mut().for_each(|entry| entry.detection = local(&entry.detection));
+        let adjustments = adjust::Index::new(&self.adjustments);
         move |asset| {
             let entry = overrides.iter().find(|entry| entry.matches(asset));
-            entry.map_or(&general, |entry| &entry.detection).clone()
+            let settings = entry.map_or(&general, |entry| &entry.detection);
+            adjustments.adjust(asset, settings).map_or_else(|| settings.clone(), Arc::new)
         }
     }
 }

@@ -1,4 +1,5 @@
 //! What an engineer knows of a machine: rules for its tags, when to judge it, and when it is serviced.
+//! A rule and a condition have the same fields in the settings and in a command.
 
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
@@ -7,24 +8,32 @@ use super::settings::{InvalidSetting, require, same_name};
 use super::{Time, is_text, text_value};
 
 /// What an engineer knows about a tag.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, clap::Args)]
 #[serde(deny_unknown_fields)]
 pub struct TagRule {
     /// The tag's name, in any letter case, with `*` for any text and `?` for one character.
+    #[arg(id = "tag", value_name = "TAG")]
     pub name: String,
     /// Leave the tag out altogether.
+    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     pub ignore: Option<bool>,
     /// It explains other tags and is never blamed itself, as the weather or a set speed.
+    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     pub input: Option<bool>,
     /// Which way it must stray to matter.
+    #[arg(long)]
     pub direction: Option<Direction>,
     /// How far it must be from its usual value to matter, in its own unit.
+    #[arg(long, value_name = "NUMBER", value_parser = number, allow_negative_numbers = true)]
     pub min_deviation: Option<f64>,
     /// A hard limit: a lower value always raises an alarm, even while learning.
+    #[arg(long, value_name = "NUMBER", value_parser = number, allow_negative_numbers = true)]
     pub min: Option<f64>,
     /// A hard limit: a higher value always raises an alarm, even while learning.
+    #[arg(long, value_name = "NUMBER", value_parser = number, allow_negative_numbers = true)]
     pub max: Option<f64>,
     /// How far back inside a hard limit it must come for the breach to end.
+    #[arg(long, value_name = "NUMBER", value_parser = number, allow_negative_numbers = true)]
     pub deadband: Option<f64>,
 }
 
@@ -111,17 +120,21 @@ pub struct Ratio {
 }
 
 /// Something that holds of one tag's value. All that is given must hold.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, clap::Args)]
 #[serde(deny_unknown_fields)]
 pub struct Condition {
     /// The tag's name, in any letter case.
+    #[arg(value_name = "TAG")]
     pub tag: String,
     /// It is one of these texts or numbers.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[arg(long, value_name = "VALUES", value_delimiter = ',')]
     pub is: Vec<String>,
     /// It is higher than this.
+    #[arg(long, value_name = "NUMBER", value_parser = number, allow_negative_numbers = true)]
     pub above: Option<f64>,
     /// It is lower than this.
+    #[arg(long, value_name = "NUMBER", value_parser = number, allow_negative_numbers = true)]
     pub below: Option<f64>,
 }
 
@@ -174,4 +187,8 @@ impl Period {
     pub fn contains(&self, time: Time) -> bool {
         (self.from..self.to).contains(&time)
     }
+}
+
+fn number(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|x: &f64| x.is_finite()).ok_or("it must be a number such as 7.5")
 }

@@ -5,7 +5,8 @@ use foldhash::HashMap;
 use super::assemble::{self, Assembler};
 use super::batch::Batch;
 use super::decode::{Decoder, Memory, Stop};
-use super::{InvalidSettings, Message, Outcome, PassedOver, Presence, Sample, Settings};
+use super::rename::Renamer;
+use super::{InvalidSettings, Message, Outcome, PassedOver, Presence, Rename, Sample, Settings};
 use crate::engine::{Limits, Name, Reading, Time};
 
 /// The first byte of what [`Ingest::save`] gives.
@@ -42,6 +43,7 @@ pub struct RestoreError;
 /// ```
 pub struct Ingest {
     decoder: Decoder,
+    renamer: Renamer,
     assembler: Assembler,
     batch: Batch,
     presences: HashMap<Name, Presence>,
@@ -56,6 +58,7 @@ impl Ingest {
     ) -> Result<Self, InvalidSettings> {
         Ok(Self {
             decoder: Decoder::new(settings, own_prefix)?,
+            renamer: Renamer::new(&settings.renames),
             assembler: Assembler::new(settings.settle, limits),
             batch: Batch::default(),
             presences: HashMap::default(),
@@ -77,6 +80,7 @@ impl Ingest {
         if decoded.is_err() {
             batch.entries.clear();
         }
+        self.renamer.apply(batch);
         if batch.restates {
             // Values that are only restated make no reading, and show all the same who is there.
             let assets = batch.entries.chunk_by(|a, b| a.asset == b.asset);
@@ -123,6 +127,17 @@ impl Ingest {
     /// Gives `sink` every unfinished reading.
     pub fn flush(&mut self, sink: &mut impl FnMut(&Reading<'_>)) {
         self.assembler.flush(sink);
+    }
+
+    /// Names samples by these rules from now on.
+    pub fn set_renames(&mut self, rules: &[Rename]) {
+        self.renamer = Renamer::new(rules);
+    }
+
+    /// Moves held values as a new rule says. `sink` gets the readings that were unfinished under
+    /// the old names.
+    pub fn rename_held(&mut self, rule: &Rename, sink: &mut impl FnMut(&Reading<'_>)) {
+        self.assembler.rename(rule, sink);
     }
 
     /// Drops an asset's tags and held values.

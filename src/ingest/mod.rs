@@ -9,6 +9,7 @@ mod decode;
 pub mod file;
 mod intake;
 mod message;
+mod rename;
 mod settings;
 mod text;
 pub mod topic;
@@ -16,7 +17,9 @@ pub mod topic;
 pub(crate) use decode::is_plausible;
 pub use intake::{Ingest, Rebirth, RestoreError};
 pub use message::{Message, Outcome, PassedOver, Presence, Rejection, Sample};
-pub(crate) use settings::parse_zone;
+pub use rename::Rename;
 pub use settings::{InvalidSettings, Mapping, Settings};
+pub(crate) use settings::{is_name, parse_zone};
+pub(crate) use text::number::scalar as number_of;
 #[cfg(fuzzing)]
 pub use text::oracles;

@@ -5,6 +5,7 @@ use std::time::Duration;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
+use super::Rename;
 use super::topic::{self, Pattern};
 
 /// The deepest nesting of JSON or of Sparkplug templates. Real envelopes stay under ten.
@@ -39,6 +40,9 @@ pub struct Settings {
     pub sparkplug_rebirth: bool,
     /// Rules for topics that are guessed wrongly. The first that matches applies.
     pub mapping: Vec<Mapping>,
+    /// Other names for assets and tags. They are set by `[[adjust]]` tables.
+    #[serde(skip)]
+    pub renames: Vec<Rename>,
 }
 
 impl Default for Settings {
@@ -53,6 +57,7 @@ impl Default for Settings {
             text_tags: Vec::new(),
             sparkplug_rebirth: false,
             mapping: Vec::new(),
+            renames: Vec::new(),
         }
     }
 }
@@ -135,6 +140,11 @@ fn invalid(key: impl Into<String>, rule: impl Into<String>) -> InvalidSettings {
 /// Looks up the zone that the setting `key` names.
 pub(super) fn zone(key: &str, name: Option<&str>) -> Result<Option<TimeZone>, InvalidSettings> {
     name.map(|name| parse_zone(name).map_err(|rule| invalid(key, rule))).transpose()
+}
+
+/// Whether an asset or a tag can have this name.
+pub(crate) fn is_name(name: &str) -> bool {
+    (1..=MAX_NAME_BYTES).contains(&name.len())
 }
 
 /// Reads a zone's name or a fixed offset.

@@ -65,9 +65,27 @@ impl Board {
         &self.history
     }
 
+    /// The number that the next record gets.
+    pub fn next_number(&self) -> u64 {
+        self.history.back().map_or(0, |last| last.number + 1)
+    }
+
+    /// Changes every line of an asset's history.
+    pub fn rewrite(&mut self, asset: &Name, keeper: &mut Keeper, change: impl Fn(&mut Record)) {
+        let selection = Selection { asset: Some(asset.to_string()), ..Selection::default() };
+        let mut older = keeper.store.history(&selection).unwrap_or_default();
+        older
+            .retain(|record| self.history.front().is_none_or(|first| record.number < first.number));
+        let recent = self.history.iter_mut().filter(|record| record.asset.as_ref() == Some(asset));
+        for record in older.iter_mut().chain(recent) {
+            change(record);
+            keeper.writer.stage(record.change());
+        }
+    }
+
     /// Adds to the history, giving `record` its number.
     pub fn record(&mut self, mut record: Record, keeper: &mut Keeper) {
-        record.number = self.history.back().map_or(0, |last| last.number + 1);
+        record.number = self.next_number();
         keeper.writer.stage(record.change());
         if self.history.len() >= RECENT_EVENTS as usize {
             self.history.pop_front();

@@ -31,6 +31,8 @@ pub enum About {
     SharedId,
     /// None of the plant's messages has arrived.
     NothingHeard,
+    /// The settings file is not what the service runs with.
+    Settings,
     /// Something stored was damaged.
     Damage,
     /// Assets were refused for want of memory.
@@ -41,7 +43,7 @@ pub enum About {
     Notifications,
 }
 
-const LABELS: [&str; 12] = [
+const LABELS: [&str; 13] = [
     "broker_qos",
     "broker_expiry",
     "broker_retain",
@@ -50,6 +52,7 @@ const LABELS: [&str; 12] = [
     "output_refused",
     "shared_id",
     "nothing_heard",
+    "settings",
     "damage",
     "memory",
     "archive",

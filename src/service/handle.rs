@@ -5,14 +5,15 @@ use std::sync::Arc;
 use tokio::sync::{mpsc, oneshot, watch};
 
 use super::broker::Readiness;
-use super::driver::{Answer, Call};
+use super::commands::Asker;
+use super::driver::Call;
 use super::pipeline::Pipeline;
 use super::telemetry::Telemetry;
-use super::{Caution, Order, Problem, Refusal, fleet_metrics, now};
+use super::{Caution, Done, Order, Problem, Refusal, fleet_metrics, now};
 use crate::archive::Piece;
 use crate::config::Settings;
-use crate::engine::{Command, Engine, Name};
-use crate::state::{AlarmRecord, Record};
+use crate::engine::{Engine, Name};
+use crate::state::{AlarmRecord, LiveChange, Record};
 
 /// The service has stopped.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
@@ -30,7 +31,7 @@ pub struct Handle {
 }
 
 impl Handle {
-    /// The settings in use. Their `broker` has the embedded broker's address and filter, if it runs.
+    /// The settings that it started with. Their `broker` has the embedded broker's address and filter, if it runs.
     pub fn settings(&self) -> &Settings {
         &self.settings
     }
@@ -124,29 +125,25 @@ impl Handle {
         .await
     }
 
-    /// Carries out a command, and returns once it is durable. The history names `by` as its sender.
-    pub async fn command(
-        &self,
-        asset: &str,
-        command: Command,
-        by: &str,
-    ) -> Result<Result<(), Refusal>, Stopped> {
-        self.order(asset, Order { command, by: Some(by.to_owned()), note: None }).await
-    }
-
-    /// Carries out an order, and returns once it is durable.
-    pub async fn order(&self, asset: &str, order: Order) -> Result<Result<(), Refusal>, Stopped> {
+    /// Carries out an order for an asset or a group, and returns once it is durable.
+    pub async fn order(&self, asset: &str, order: Order) -> Result<Result<Done, Refusal>, Stopped> {
         let (asset, (sender, result)) = (asset.to_owned(), oneshot::channel());
         let call = move |pipeline: &mut Pipeline| {
-            let result = pipeline.scorer.handle_order(&asset, order, now());
-            pipeline.release(&asset);
-            let answer = move |saved| {
-                let _ = sender.send(if saved { result } else { result.and(Err(Refusal::Unsaved)) });
-            };
-            Some(Box::new(answer) as Answer)
+            pipeline.handle_order(&asset, order, Asker::Caller(sender), now())
         };
         self.calls.send(Box::new(call)).await.map_err(|_| Stopped)?;
         result.await.map_err(|_| Stopped)
+    }
+
+    /// The live changes that concern an asset, or all of them, oldest first.
+    pub async fn changes(&self, asset: Option<&str>) -> Result<Vec<LiveChange>, Stopped> {
+        let asset = asset.map(Name::from);
+        self.ask(move |pipeline| {
+            let concerns =
+                |change: &&LiveChange| asset.iter().all(|it| change.adjustment.concerns(it));
+            pipeline.changes.all().filter(concerns).cloned().collect()
+        })
+        .await
     }
 
     async fn ask<T: Send + 'static>(

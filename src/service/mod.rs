@@ -17,12 +17,12 @@ mod handle;
 pub mod http;
 mod notice;
 mod notifier;
-mod operate;
 mod outage;
 mod outbox;
 mod outputs;
 mod pipeline;
 mod problems;
+mod reload;
 mod residency;
 mod rush;
 mod scorer;
@@ -48,9 +48,12 @@ use crate::engine::Time;
 use crate::state::Store;
 use crate::{ingest, mqtt, state};
 pub use cautions::Caution;
-pub use commands::{Order, Refusal, Reply, Request};
+pub use commands::{
+    Done, Entry, Fate, Field, Order, PastAlarm, Preview, Refusal, Reply, Request, Takes,
+};
 pub use handle::{Handle, Stopped};
 pub use problems::Problem;
+pub use reload::Hangups;
 pub use topics::Kind;
 
 /// The longest wait for the embedded broker to take our subscription.

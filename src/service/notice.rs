@@ -6,6 +6,7 @@ use std::thread::{self, JoinHandle};
 
 use tokio::sync::mpsc;
 
+use super::driver::Call;
 use super::storage::Progress;
 use crate::engine::Trained;
 
@@ -15,6 +16,8 @@ pub enum Notice {
     Stored(Progress),
     /// The oldest batch is in the archive, or given up.
     Archived,
+    /// The slow part of a command is done, and this does the rest.
+    Worked(Call),
     Panicked(&'static str),
 }
 

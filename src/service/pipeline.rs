@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use super::Error;
 use super::acks::{Acks, Receipt};
 use super::broker::{Lag, Past};
+use super::commands::{Background, Changes};
 use super::notice::Inbox;
 use super::scorer::Scorer;
 use super::storage::Archivist;
@@ -28,6 +29,8 @@ const INGEST_BYTES_A_SECOND: f64 = 50_000.0;
 pub struct Pipeline {
     pub ingest: Ingest,
     pub scorer: Scorer,
+    pub changes: Changes,
+    pub background: Background,
     pub waiting: Waiting,
     pub acks: Acks,
     pub lag: Lag,
@@ -39,6 +42,10 @@ pub struct Pipeline {
     next_ingest_save: Instant,
 }
 
+pub fn new_ingest(settings: &Settings) -> Result<Ingest, Error> {
+    Ok(Ingest::new(&settings.ingest, settings.limits.engine(), &settings.output.prefix)?)
+}
+
 impl Pipeline {
     pub fn restore(
         settings: &Settings,
@@ -46,8 +53,9 @@ impl Pipeline {
         inbox: &Inbox,
         telemetry: &Telemetry,
     ) -> Result<Self, Error> {
-        let limits = settings.limits.engine();
-        let mut ingest = Ingest::new(&settings.ingest, limits, &settings.output.prefix)?;
+        let changes = Changes::restore(settings, &store)?;
+        let settings = &changes.settings();
+        let mut ingest = new_ingest(settings)?;
         if let Some(saved) = store.get(Table::Service, INGEST)?
             && ingest.restore(&saved).is_err()
         {
@@ -61,6 +69,8 @@ impl Pipeline {
         Ok(Self {
             ingest,
             scorer,
+            changes,
+            background: Background::new(inbox),
             waiting: Waiting::default(),
             acks: Acks::default(),
             lag: Lag::new(),
@@ -86,10 +96,9 @@ impl Pipeline {
         if let Some(name) = Kind::Command.strip(prefix, &delivery.topic) {
             // An empty payload is how a retained command is taken back.
             if delivery.payload != Some(&[])
-                && let Some(asset) = self.scorer.addressee(&topic::unescape(name))
+                && let Some(asset) = self.addressee(&topic::unescape(name))
             {
-                self.scorer.handle_request(&asset, delivery.payload, now);
-                self.release(&asset);
+                self.handle_request(&asset, delivery.payload, now);
             }
         } else if Kind::Probe.strip(prefix, &delivery.topic).is_some() {
             self.lag.handle_probe(delivery.payload.unwrap_or_default(), Instant::now());
@@ -122,7 +131,10 @@ impl Pipeline {
     }
 
     /// Gives `step` the assembler, and a sink that scores each reading or has it wait.
-    fn assemble<T>(&mut self, step: impl FnOnce(&mut Ingest, &mut dyn FnMut(&Reading)) -> T) -> T {
+    pub fn assemble<T>(
+        &mut self,
+        step: impl FnOnce(&mut Ingest, &mut dyn FnMut(&Reading)) -> T,
+    ) -> T {
         let Self { ingest, scorer, waiting, .. } = self;
         let origin = Origin { ticket: self.acks.next_ticket(), assured: self.assured };
         let result = step(ingest, &mut |reading| {
@@ -149,6 +161,14 @@ impl Pipeline {
             scorer.handle_reading(&parked.reading(asset), parked.origin.assured)
         });
         scorer.departed.drain(..).for_each(|asset| ingest.forget(&asset));
+    }
+
+    /// Scores every reading that waits, training on this thread, so that none keeps an old name.
+    pub fn drain_waiting(&mut self) {
+        while let Some(asset) = self.waiting.any_asset() {
+            self.scorer.engine.finish_training(&asset);
+            self.release(&asset);
+        }
     }
 
     fn seal(&mut self) {
@@ -209,6 +229,7 @@ impl Pipeline {
             self.scorer.engine.handle_presence(asset, presence == Presence::Alive, now)
         });
         self.scorer.telemetry.sparkplug_lost.inc_by(self.ingest.take_newly_lost());
+        self.expire_changes(now);
         self.ingest_changed |= self.scorer.handle_tick(now);
         self.scorer.departed.drain(..).for_each(|asset| self.ingest.forget(&asset));
     }

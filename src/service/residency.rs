@@ -65,6 +65,14 @@ impl Scorer {
         }
     }
 
+    /// Has an asset in memory for a command, if it is this instance's.
+    pub fn rouse(&mut self, asset: &str, now: Time) {
+        if self.resting.get(asset).is_some() {
+            self.wake(asset, now);
+        }
+        self.resting.keep(asset);
+    }
+
     /// Brings back an asset that rests. Returns false if the store cannot be read.
     pub fn wake(&mut self, asset: &str, now: Time) -> bool {
         let Self { engine, keeper, board, outputs, .. } = self;

@@ -62,6 +62,10 @@ impl Waiting {
         !self.is_empty() && self.queues.contains_key(asset)
     }
 
+    pub fn any_asset(&self) -> Option<Name> {
+        self.queues.keys().next().cloned()
+    }
+
     pub fn oldest_ticket(&self) -> Option<u64> {
         self.tickets.first_key_value().map(|(&ticket, _)| ticket)
     }

@@ -223,6 +223,14 @@ impl AlarmRecord {
         self.judgement().is_some() || self.acknowledged && !is_automatic
     }
 
+    /// Gives a tag its new name. The sentences stay as they were said.
+    pub fn rename_tag(&mut self, from: &str, to: &Name) {
+        let parts = self.first_explanation.tags.iter_mut().chain(&mut self.explanation.tags);
+        let worst = self.worst.as_mut().map(|worst| &mut worst.tag);
+        let names = parts.map(|part| &mut part.tag).chain(&mut self.cause).chain(worst);
+        names.filter(|name| ***name == *from).for_each(|name| name.clone_from(to));
+    }
+
     /// Its alarm, as that was at the end.
     pub fn alarm(&self) -> Alarm {
         Alarm {

@@ -4,6 +4,7 @@
 //! but the [archive](crate::archive), and `lock` keeps a second writer out.
 
 mod alarms;
+mod changes;
 pub(crate) mod database;
 mod folder;
 mod format1;
@@ -18,6 +19,7 @@ mod tables;
 use std::path::{Path, PathBuf};
 
 pub use alarms::{Action, AlarmRecord, Worst};
+pub use changes::{FormerTag, Lineage, LiveChange};
 pub(crate) use folder::create_private;
 pub use marks::{Listed, Marks};
 pub use reader::{Damage, Reader, Selection};

@@ -39,6 +39,10 @@ pub enum Table {
     SetAside = 9,
     /// By route: what it has been told, and what waits for it.
     Notifications = 12,
+    /// The [`LiveChange`](super::LiveChange)s.
+    LiveChanges = 20,
+    /// By asset, for those that have been renamed or had a tag renamed: a [`Lineage`](super::Lineage).
+    Lineages = 21,
 }
 
 /// The most entries that some tables keep, dropping the lowest keys. Other limits bound the rest.
@@ -79,6 +83,12 @@ impl Change {
         Self::new(table, key, Some(serde_json::to_vec(value).expect("a record is plain data")))
     }
 
+    /// The change that deletes what this one stores.
+    #[must_use]
+    pub fn deletion(self) -> Self {
+        Self::new(self.table, self.key, None)
+    }
+
     /// Lets a [`Selection`](super::Selection) find the value. With no `last` time, it still goes on.
     pub(super) fn about(self, asset: Option<&Name>, first: Time, last: Option<Time>) -> Self {
         let last = last.map_or(i64::MAX, |last| last.max(first).micros());
@@ -110,7 +120,8 @@ fn put(connection: &Connection, heading: &Heading<'_>, value: &[u8]) -> Result<(
     let mut insert = connection.prepare_cached(
         "INSERT INTO entries (kind, key, asset, first, last, marks, sealed)
          VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
-         ON CONFLICT (kind, key) DO UPDATE SET first = ?4, last = ?5, marks = ?6, sealed = ?7",
+         ON CONFLICT (kind, key) DO UPDATE
+         SET asset = ?3, first = ?4, last = ?5, marks = ?6, sealed = ?7",
     )?;
     let [first, last] = [0, 1].map(|end| heading.span.map(|span| span[end]));
     let sealed = seal::seal(heading, value);

@@ -45,13 +45,9 @@ impl Asset {
         now: Time,
         out: &mut Outbox,
     ) -> Result<(), CommandError> {
-        let place = self.place_of(tag)?;
+        let place = self.tags.position(tag).ok_or_else(|| CommandError::UnknownTag(tag.into()))?;
         self.renew(place, self.tags.all[place].name.clone(), now, out);
         Ok(())
-    }
-
-    fn place_of(&self, tag: &str) -> Result<usize, CommandError> {
-        self.tags.position(tag).ok_or_else(|| CommandError::UnknownTag(tag.to_owned()))
     }
 
     /// Gives a place to a tag of which nothing is known.
@@ -66,16 +62,11 @@ impl Asset {
         }
     }
 
-    /// Gives a tag another name, in place of any tag that has it. Its rules follow with the
-    /// next settings.
-    pub fn rename_tag(
-        &mut self,
-        from: &str,
-        to: &str,
-        now: Time,
-        out: &mut Outbox,
-    ) -> Result<(), CommandError> {
-        let (place, to) = (self.place_of(from)?, Name::from(to));
+    /// Gives a tag another name, in place of any tag that has it. One that was ignored from the
+    /// start has nothing to keep.
+    pub fn rename_tag(&mut self, from: &str, to: &str, now: Time, out: &mut Outbox) {
+        let Some(place) = self.tags.position(from) else { return };
+        let to = Name::from(to);
         if let Some(taken) = self.tags.position(&to).filter(|&taken| taken != place) {
             self.book.rename_tag(&to, &Tag::VACANT.into(), now);
             self.renew(taken, Tag::VACANT.into(), now, out);
@@ -85,7 +76,6 @@ impl Asset {
         self.tags.apply(&self.settings);
         self.book.link(&self.tags);
         self.settle(out);
-        Ok(())
     }
 
     /// Takes what was learned from a replay of its `past`, in place of its own learning.

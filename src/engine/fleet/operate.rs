@@ -103,15 +103,10 @@ impl Engine {
     }
 
     /// Gives one of an asset's tags another name, in place of any tag that has it.
-    pub fn rename_tag(
-        &mut self,
-        asset: &str,
-        from: &str,
-        to: &str,
-        now: Time,
-    ) -> Result<(), CommandError> {
-        let seat = self.assets.get_mut(asset).ok_or(CommandError::UnknownAsset)?;
-        seat.rename_tag(from, to, now, &mut self.out)
+    pub fn rename_tag(&mut self, asset: &str, from: &str, to: &str, now: Time) {
+        if let Some(seat) = self.assets.get_mut(asset) {
+            seat.rename_tag(from, to, now, &mut self.out);
+        }
     }
 
     /// Gives an asset what another engine has learned of its `past`, in place of its own learning.

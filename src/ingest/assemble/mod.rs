@@ -2,6 +2,7 @@
 //! samples has settled.
 
 mod asset;
+mod rename;
 mod slot;
 mod timeline;
 

@@ -27,6 +27,7 @@ mod profile;
 mod qualities;
 mod readings;
 mod records;
+mod renamed;
 mod report;
 mod roles;
 mod rows;

@@ -14,7 +14,7 @@ use super::rows::Rows;
 use super::sink::{Halt, Relay};
 use super::source::{Content, Source};
 use super::survey::Survey;
-use super::{long, moments, wide};
+use super::{long, moments, renamed, wide};
 use crate::engine::{Limits, Name, Reading};
 use crate::ingest::{Ingest, Outcome, Settings};
 
@@ -91,13 +91,15 @@ impl Readings {
         sink: impl FnMut(&Reading<'_>, Option<bool>) -> Result<(), E>,
     ) -> Result<Report, E> {
         let done = match self.kind {
-            Kind::Table(rows) if matches!(rows.layout.shape, Shape::Wide) => {
-                wide::for_each(*rows, sink)
+            Kind::Table(rows) => {
+                let read = |sink: &mut renamed::Sink<'_, E>| match rows.layout.shape {
+                    Shape::Wide => wide::for_each(*rows, sink),
+                    _ => {
+                        moments::for_each(long::samples(*rows)?, &self.settings, self.limits, sink)
+                    }
+                };
+                renamed::for_each(read, &self.settings, self.limits, sink)
             }
-            Kind::Table(rows) => match long::samples(*rows) {
-                Ok(samples) => moments::for_each(samples, &self.settings, self.limits, sink),
-                Err(problem) => Err(problem.into()),
-            },
             Kind::Capture(capture) => {
                 match Ingest::new(&self.settings, self.limits, &self.own_prefix) {
                     Ok(ingest) => of_capture(*capture, ingest, sink),

@@ -33,6 +33,10 @@ impl<F: FnMut(&Reading<'_>, Option<bool>) -> Result<(), E>, E> Relay<F, E> {
     }
 
     pub fn check(&mut self) -> Result<(), Halt<E>> {
-        self.failure.take().map_or(Ok(()), |error| Err(Halt::Sink(error)))
+        self.take_failure().map_or(Ok(()), |error| Err(Halt::Sink(error)))
+    }
+
+    pub fn take_failure(&mut self) -> Option<E> {
+        self.failure.take()
     }
 }

@@ -283,6 +283,7 @@ impl Driver {
             Notice::Archived => {
                 self.pipeline.scorer.archivist.iter_mut().for_each(Archivist::handle_archived);
             }
+            Notice::Worked(call) => self.handle_call(call),
             Notice::Panicked(task) => return Err(Error::Panicked(task)),
         }
         Ok(())

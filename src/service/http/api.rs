@@ -15,7 +15,8 @@ use super::view::fleet::{Fleet, FleetQuery};
 use super::view::health::{Comparer, Ranking};
 use super::view::messages::Messages;
 use crate::engine::CommandError;
-use crate::service::{Handle, Request};
+use crate::service::{Handle, Order};
+use crate::state::LiveChange;
 
 pub(super) type Answer<T> = Result<Json<T>, Failure>;
 
@@ -27,6 +28,7 @@ pub fn routes() -> Router<Handle> {
         .route("/api/health", get(health))
         .route("/api/siblings", get(siblings))
         .route("/api/messages", get(messages))
+        .route("/api/changes", get(changes))
         .route("/api/command", post(command))
 }
 
@@ -87,11 +89,24 @@ async fn command(
         return Err(Failure::new(StatusCode::BAD_REQUEST, "`asset` must be an asset's name"));
     };
     // A broker can deliver a command twice or late; HTTP cannot, so it needs no id and no time.
-    body.extend([("id".to_owned(), 0.into()), ("time".to_owned(), Value::Null)]);
-    let mut order = Request::read(&body.into())?.order()?;
+    body.retain(|key, _| key != "id" && key != "time");
+    let mut order = Order::read(&body)?;
     order.by.get_or_insert_with(|| "the API".to_owned());
-    handle.order(&asset, order).await??;
-    Ok(Json(json!({ "ok": true })))
+    let mut answer = json!(handle.order(&asset, order).await??);
+    answer["ok"] = true.into();
+    Ok(Json(answer))
+}
+
+#[derive(serde::Deserialize)]
+struct ChangesQuery {
+    asset: Option<String>,
+}
+
+async fn changes(
+    handle: State<Handle>,
+    query: Result<Query<ChangesQuery>, QueryRejection>,
+) -> Answer<Vec<LiveChange>> {
+    Ok(Json(handle.changes(query?.asset.as_deref()).await?))
 }
 
 impl From<JsonRejection> for Failure {

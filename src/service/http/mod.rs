@@ -106,6 +106,7 @@ impl From<Refusal> for Failure {
             Refusal::NotSaving | Refusal::Unsaved => {
                 Self::new(StatusCode::INSUFFICIENT_STORAGE, refusal)
             }
+            Refusal::Inapplicable(_) => Self::new(StatusCode::CONFLICT, refusal),
             _ => Self::new(StatusCode::BAD_REQUEST, refusal),
         }
     }

@@ -60,7 +60,6 @@ impl Notifier {
 
     /// Swaps in the routes that [`crate::notify::open`] gave. One that keeps its name keeps what it
     /// has been told and what waits for it. A new one is told of the calls that stand.
-    #[expect(dead_code, reason = "for reloading the settings")]
     pub fn set_routes(&mut self, routes: Vec<Route>, engine: &Engine, keeper: &mut Keeper) {
         let mut former = std::mem::take(&mut self.lines);
         for route in routes {

@@ -1,6 +1,6 @@
 //! Keeps each alarm's record up to date. A change is staged with the batch that holds its alarm.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
 
 use foldhash::{HashMap, HashSet};
@@ -127,6 +127,36 @@ impl Ledger {
             None => self.close(record.clone(), record.raised, keeper),
         }
         Some(record)
+    }
+
+    /// Changes every record of an asset, even in its id or its asset.
+    pub fn rewrite(
+        &mut self,
+        asset: &str,
+        keeper: &mut Keeper,
+        mut change: impl FnMut(&mut AlarmRecord),
+    ) {
+        let selection = Selection { asset: Some(asset.to_owned()), ..Selection::default() };
+        let stored = keeper.store.alarms(&selection).unwrap_or_default();
+        let (closing, others): (VecDeque<_>, _) =
+            self.closing.drain(..).partition(|(_, record)| *record.asset == *asset);
+        self.closing = others;
+        let closing = closing.into_iter().map(|(_, record)| record);
+        let all =
+            stored.into_iter().chain(closing).chain(self.open.remove(asset).unwrap_or_default());
+        let latest: BTreeMap<_, _> =
+            all.map(|record| ((record.raised, record.id), record)).collect();
+        latest.values().for_each(|record| keeper.writer.stage(record.change().deletion()));
+        for mut record in latest.into_values() {
+            change(&mut record);
+            match record.cleared {
+                Some(cleared) => self.close(record, cleared, keeper),
+                None => {
+                    keeper.writer.stage(record.change());
+                    self.open.entry(record.asset.clone()).or_default().push(record);
+                }
+            }
+        }
     }
 
     /// Closes the records of an asset that is gone for good.

@@ -1,0 +1,269 @@
+//! What a change would have done to past alarms.
+//!
+//! Hard limits and conditions are held against the archived readings. The other rules are held
+//! against what each alarm's record quotes, since the models of that time are gone.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::operate::{Effect, Finish, Work};
+use super::{Refusal, inapplicable};
+use crate::archive::{self, Range};
+use crate::config::Adjustment;
+use crate::engine::{AlarmKind, Condition, Contribution, Detection, Evidence, Name, Period};
+use crate::engine::{Statistic, TagRule, Time};
+use crate::service::pipeline::Pipeline;
+use crate::state::{self, AlarmRecord, Selection};
+
+/// The most alarms and breaches that are listed. All are counted.
+const LISTED: usize = 20;
+/// A tag with this share of an alarm's evidence might have raised it alone.
+const LEADING: f32 = 0.25;
+
+/// What a change would have done.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Preview {
+    /// The latest of the alarms that it bears on, newest first.
+    pub alarms: Vec<PastAlarm>,
+    /// The latest of the periods in which a tag was beyond the new hard limits, newest first.
+    pub breaches: Vec<Period>,
+}
+
+/// An alarm that a change bears on.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct PastAlarm {
+    /// Its id.
+    pub id: u64,
+    /// When it was raised.
+    pub raised: Time,
+    /// Its sentence.
+    pub summary: String,
+    /// The fault that it was confirmed as.
+    pub confirmed: Option<String>,
+    /// What would have become of it.
+    pub fate: Fate,
+}
+
+/// What would have become of an alarm.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fate {
+    /// It would have been raised all the same.
+    Stays,
+    /// Another of its tags may have raised it.
+    OtherTag,
+    /// It would not have been raised.
+    Gone,
+}
+
+impl Fate {
+    /// In a few plain words.
+    pub fn in_words(self) -> &'static str {
+        match self {
+            Self::Stays => "still raised",
+            Self::OtherTag => "perhaps raised on another tag",
+            Self::Gone => "not raised",
+        }
+    }
+}
+
+impl Pipeline {
+    pub(super) fn preview(&self, adjustment: Adjustment) -> Result<Work, Refusal> {
+        self.concerned(&adjustment)?;
+        let (asset, scorer) = (&*adjustment.asset, &self.scorer);
+        let mut tags = scorer.engine.tags_of(asset);
+        tags.retain(|tag| adjustment.names(tag));
+        let unwritten = scorer.archivist.iter().flat_map(|it| it.unwritten(asset)).collect();
+        let (dir, settings) =
+            (scorer.keeper.store.dir().to_owned(), self.settings_with(asset, &adjustment));
+        Ok(Box::new(move || {
+            let archive =
+                archive::Reader::open(&dir).map_err(inapplicable)?.with_unwritten(unwritten);
+            let trial = Trial { adjustment, settings, tags, archive };
+            let effect = trial.run(&dir).map_err(inapplicable)?;
+            Ok(Box::new(|_: &mut Pipeline| Ok(effect)) as Finish)
+        }))
+    }
+}
+
+/// An adjustment, with the asset's settings after it and the tags that it names.
+struct Trial {
+    adjustment: Adjustment,
+    settings: Detection,
+    tags: Vec<Name>,
+    archive: archive::Reader,
+}
+
+impl Trial {
+    fn run(&self, dir: &Path) -> Result<Effect, state::Error> {
+        let asset = Some(self.adjustment.asset.clone());
+        let records =
+            state::Reader::open(dir)?.alarms(&Selection { asset, ..Selection::default() })?;
+        let (mut preview, mut findings) = (Preview::default(), String::new());
+        let mut alarms = Vec::new();
+        if let Some(condition) =
+            self.settings.judge_while.as_ref().filter(|_| self.adjustment.tag.is_none())
+        {
+            let off_duty = self.off_duty(condition)?;
+            findings =
+                format!(" Readings not judged: {} of {}.", off_duty.within, off_duty.readings);
+            alarms.extend(
+                records.iter().map(|record| past(record, fate_off_duty(record, &off_duty.periods))),
+            );
+        }
+        if let Some(rule) = &self.adjustment.tag {
+            let is_on_tag =
+                |record: &&AlarmRecord| record.cause.as_ref().is_some_and(|tag| rule.matches(tag));
+            alarms.extend(
+                records.iter().filter(is_on_tag).map(|record| past(record, self.fate(record))),
+            );
+            if rule.min.or(rule.max).or(rule.deadband).is_some() {
+                preview.breaches = self.breaches()?;
+                findings =
+                    format!(" Breaches of the limits in the archive: {}.", preview.breaches.len());
+            }
+        }
+        let result = count(&alarms) + &findings;
+        // Those that would have gone are the ones to look at.
+        alarms.sort_by_key(|alarm| alarm.fate == Fate::Stays);
+        alarms.truncate(LISTED);
+        alarms.sort_by_key(|alarm| std::cmp::Reverse(alarm.raised));
+        preview.alarms = alarms;
+        preview.breaches.truncate(LISTED);
+        let mut effect = Effect::told(result);
+        effect.done.preview = Some(preview);
+        Ok(effect)
+    }
+
+    fn fate(&self, record: &AlarmRecord) -> Fate {
+        let alarms = |tag: &Name| {
+            self.settings.rule_for(tag).is_none_or(|rule| still_alarms(record, tag, &rule))
+        };
+        if record.cause.as_ref().is_none_or(alarms) {
+            Fate::Stays
+        } else if parts(record).any(|part| part.share >= LEADING && alarms(&part.tag)) {
+            Fate::OtherTag
+        } else {
+            Fate::Gone
+        }
+    }
+
+    fn off_duty(&self, condition: &Condition) -> Result<Stretches, state::Error> {
+        self.stretches(&self.tags[0], |range| !range[0].is_nan() && !condition.holds_within(range))
+    }
+
+    /// Newest first.
+    fn breaches(&self) -> Result<Vec<Period>, state::Error> {
+        let mut all = Vec::new();
+        for tag in &self.tags {
+            let (rule, mut way) = (self.settings.rule_for(tag).unwrap_or_default(), None);
+            let is_beyond = |[low, high]: [f64; 2]| {
+                if !low.is_nan() && !crate::engine::is_text(high) {
+                    way = rule.breach(high, way).or(rule.breach(low, way));
+                }
+                way.is_some()
+            };
+            all.extend(self.stretches(tag, is_beyond)?.periods);
+        }
+        all.sort_by_key(|period| std::cmp::Reverse(period.from));
+        Ok(all)
+    }
+
+    /// Where something `holds` of a tag's lowest and highest value in each archived row.
+    fn stretches(
+        &self,
+        tag: &str,
+        mut holds: impl FnMut([f64; 2]) -> bool,
+    ) -> Result<Stretches, state::Error> {
+        let asset = self.adjustment.asset.clone();
+        let range = Range { asset, tags: vec![tag.to_owned()], ..Range::default() };
+        let (mut found, mut held) = (Stretches::default(), false);
+        self.archive.for_each(&range, |frame| {
+            let Some(series) = frame.series.first() else { return Ok(()) };
+            for (row, (&time, &readings)) in frame.times.iter().zip(&frame.readings).enumerate() {
+                let goes_on =
+                    std::mem::replace(&mut held, holds([series.low[row], series.high[row]]));
+                match found.periods.last_mut() {
+                    Some(period) if goes_on => period.to = time,
+                    _ if held => found.periods.push(Period { from: time, to: time }),
+                    _ => {}
+                }
+                found.readings += u64::from(readings);
+                found.within += if held { u64::from(readings) } else { 0 };
+            }
+            Ok::<_, state::Error>(())
+        })?;
+        Ok(found)
+    }
+}
+
+/// Periods in order of time, the readings within them, and all readings.
+#[derive(Default)]
+struct Stretches {
+    periods: Vec<Period>,
+    within: u64,
+    readings: u64,
+}
+
+fn parts(record: &AlarmRecord) -> impl Iterator<Item = &Contribution> {
+    record.first_explanation.tags.iter().chain(&record.explanation.tags)
+}
+
+/// Whether anything that a record quotes of a tag matters under a rule.
+fn still_alarms(record: &AlarmRecord, tag: &Name, rule: &TagRule) -> bool {
+    if rule.ignore == Some(true) || record.kind == AlarmKind::Sensor {
+        return rule.ignore != Some(true);
+    }
+    let parts = parts(record).filter(|part| part.tag == *tag);
+    let worst = record.worst.iter().filter(|worst| worst.tag == *tag);
+    let mut quotes = (parts.map(|part| (part.statistic, part.value, part.expected)))
+        .chain(worst.map(|worst| (Statistic::Value, Some(worst.value), worst.expected)));
+    let was_breach = record.first_explanation.evidence.contains(&Evidence::Limit);
+    quotes.any(|(statistic, value, expected)| match (statistic, value, expected) {
+        (Statistic::Value | Statistic::Reading, Some(x), _) if rule.breach(x, None).is_some() => {
+            true
+        }
+        (Statistic::Fluctuation | Statistic::Scatter, Some(size), _) => {
+            rule.matters(size) || rule.matters(-size)
+        }
+        (Statistic::Value | Statistic::Mean | Statistic::Rate, Some(x), Some([low, high])) => {
+            !(low..=high).contains(&x) && rule.matters(x - 0.5 * (low + high))
+        }
+        _ => !was_breach && rule.input != Some(true),
+    })
+}
+
+/// An alarm would not have been raised if the machine was off duty for all of it.
+fn fate_off_duty(record: &AlarmRecord, off_duty: &[Period]) -> Fate {
+    let begun = &off_duty[..off_duty.partition_point(|period| period.from <= record.raised)];
+    // An alarm clears only a while after its cause, which may have ended with the stop.
+    let last_sign = record.worst.as_ref().map_or(record.raised, |worst| worst.time);
+    let last_sign = parts(record).map(|part| part.to).fold(last_sign, Time::max);
+    let is_hidden = record.cause.is_some() && begun.last().is_some_and(|stop| last_sign <= stop.to);
+    if is_hidden { Fate::Gone } else { Fate::Stays }
+}
+
+fn past(record: &AlarmRecord, fate: Fate) -> PastAlarm {
+    PastAlarm {
+        id: record.id,
+        raised: record.raised,
+        summary: record.first_explanation.summary.clone(),
+        confirmed: record.judgement().and_then(|action| action.fault.clone()),
+        fate,
+    }
+}
+
+fn count(alarms: &[PastAlarm]) -> String {
+    let of = |fate| alarms.iter().filter(move |alarm| alarm.fate == fate);
+    let mut text = format!("Past alarms that it bears on: {}", alarms.len());
+    for fate in
+        [Fate::Gone, Fate::OtherTag, Fate::Stays].into_iter().filter(|&it| of(it).count() > 0)
+    {
+        text += &format!("; {}: {}", fate.in_words(), of(fate).count());
+    }
+    match of(Fate::Gone).filter(|alarm| alarm.confirmed.is_some()).count() {
+        0 => text + ".",
+        faults => format!("{text}. Confirmed faults that it would have hidden: {faults}."),
+    }
+}
