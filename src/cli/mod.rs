@@ -64,8 +64,8 @@ enum Command {
     Evaluate(evaluate::Args),
     Fit(fit::Args),
     Score(score::Args),
-    #[command(name = "command")]
     Notify(notify::Args),
+    #[command(name = "command")]
     Operate(Box<command::Args>),
     Changes(changes::Args),
     History(history::Args),

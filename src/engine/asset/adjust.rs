@@ -22,6 +22,8 @@ impl Asset {
                 continue;
             }
             needs_model = true;
+            // Its means are of a time when it was judged, which may have ended in a fault.
+            self.cache.monitor.iter_mut().for_each(|monitor| monitor.ladder.restart(place));
             if tag.is_ignored() {
                 self.book.dismiss(place, &AlarmKind::ALL, now);
             } else if tag.is_input() {

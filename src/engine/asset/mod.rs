@@ -111,7 +111,10 @@ impl Asset {
             None => self.glance(reading, fingerprint),
         };
         if !self.book.has_answered(reading) {
-            let step = step.unwrap_or_else(|| self.clock.standstill());
+            let mut step = step.unwrap_or_else(|| self.clock.standstill());
+            if off_duty {
+                step.time = reading.time;
+            }
             let tags = if self.warm { &self.tags.all[..] } else { &[] };
             self.book.observe_sensors(
                 tags,

@@ -1,5 +1,6 @@
 //! The engine through its public interface, on a virtual clock.
 
+mod adjust;
 mod clocks;
 mod commands;
 mod faults;

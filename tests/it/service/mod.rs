@@ -2,6 +2,8 @@
 
 mod assurance;
 mod certificates;
+#[cfg(feature = "embedded-broker")]
+mod changes;
 mod commands;
 mod connections;
 mod delivery;
@@ -18,6 +20,8 @@ mod proxy;
 mod rabbitmq;
 #[cfg(feature = "embedded-broker")]
 mod refusals;
+#[cfg(feature = "embedded-broker")]
+mod renames;
 #[cfg(feature = "embedded-broker")]
 mod scripted;
 mod state;

@@ -40,10 +40,15 @@ impl Process {
         self.child.try_wait().unwrap().is_some()
     }
 
-    /// Sends a signal, such as "TERM", and waits for the end.
-    pub fn end_by(&mut self, signal: &str) -> ExitStatus {
+    /// Sends a signal, such as "HUP".
+    pub fn signal(&self, signal: &str) {
         let kill = format!("kill -{signal} {}", self.id());
         assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    }
+
+    /// Sends a signal, such as "TERM", and waits for the end.
+    pub fn end_by(&mut self, signal: &str) -> ExitStatus {
+        self.signal(signal);
         until("the program to end", || self.has_ended());
         self.child.wait().unwrap()
     }
