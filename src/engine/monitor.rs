@@ -386,6 +386,14 @@ impl Monitor {
         self.stale = 0;
     }
 
+    /// Starts a tag's running means afresh, before a time in which nothing is expected of it.
+    pub fn restart(&mut self, tag: usize) {
+        self.ladder.restart(tag);
+        if let Some(smoothed) = self.smoothed.get_mut(tag) {
+            *smoothed = [0.0; 2];
+        }
+    }
+
     /// Drops what is known of a tag whose values have changed their meaning.
     pub fn forget(&mut self, tag: usize) {
         self.model.expectations.forget(tag);

@@ -107,8 +107,15 @@ impl Scorer {
     /// Scores a reading. Returns false if it has to wait for its asset's model.
     pub fn handle_reading(&mut self, reading: &Reading<'_>, assured: bool) -> bool {
         let awake = self.wake_if_room(reading.asset, reading.arrived);
+        let is_new = !self.engine.contains(reading.asset);
         match awake.and_then(|()| self.engine.handle_reading(reading)) {
-            Ok(verdict) => self.handle_verdict(reading, &verdict, assured),
+            Ok(verdict) => {
+                if is_new {
+                    let last = self.ledger.last_id(reading.asset, &self.keeper);
+                    self.engine.continue_alarms(reading.asset, last);
+                }
+                self.handle_verdict(reading, &verdict, assured);
+            }
             Err(Refusal::AwaitingModel) => return false,
             Err(Refusal::TooManyTags) => {
                 self.problems.reject(Rejection::TooManyTags, reading.asset, reading.arrived);

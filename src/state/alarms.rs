@@ -18,7 +18,7 @@ const JUDGEMENTS: [&str; 5] = ["confirm", "false_alarm", "accept", "keep", "revo
 pub struct AlarmRecord {
     /// The asset.
     pub asset: Name,
-    /// Its number among the asset's alarms. The numbers start again if the asset is forgotten.
+    /// Its number among the asset's alarms. The numbers start again if a replay replaces the asset.
     pub id: u64,
     /// Its latest kind.
     pub kind: AlarmKind,

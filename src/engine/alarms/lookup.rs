@@ -15,7 +15,7 @@ pub(super) enum Place {
 impl Book {
     /// Takes back an alarm that has left the book, as far as its explanation tells of it.
     pub fn recall(&mut self, alarm: Alarm, end: Time) {
-        // A higher id is from before the asset was forgotten, and will be given out again.
+        // A higher id is from before a replay replaced the asset, and will be given out again.
         if alarm.id > self.last_id {
             return;
         }

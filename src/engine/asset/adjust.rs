@@ -23,7 +23,7 @@ impl Asset {
             }
             needs_model = true;
             // Its means are of a time when it was judged, which may have ended in a fault.
-            self.cache.monitor.iter_mut().for_each(|monitor| monitor.ladder.restart(place));
+            self.cache.monitor.iter_mut().for_each(|monitor| monitor.restart(place));
             if tag.is_ignored() {
                 self.book.dismiss(place, &AlarmKind::ALL, now);
             } else if tag.is_input() {
@@ -56,6 +56,7 @@ impl Asset {
     fn renew(&mut self, place: usize, name: Name, now: Time, out: &mut Outbox) {
         self.book.dismiss(place, &AlarmKind::ALL, now);
         self.forget(place);
+        self.cache.monitor.iter_mut().for_each(|monitor| monitor.restart(place));
         self.tags.all[place] = Tag::new(name, Default::default(), Default::default());
         self.tags.apply(&self.settings);
         self.book.link(&self.tags);

@@ -83,6 +83,13 @@ impl Engine {
         self.assets.get(asset).map_or(0, |seat| seat.book.last_id)
     }
 
+    /// Has an asset's next alarm get an id above `last`, as when it had alarms before it was forgotten.
+    pub fn continue_alarms(&mut self, asset: &str, last: u64) {
+        if let Some(seat) = self.assets.get_mut(asset) {
+            seat.book.last_id = seat.book.last_id.max(last);
+        }
+    }
+
     /// Gives an asset another name, in place of any asset that has it. Its next alarm has an id
     /// above `last_alarm`. It keeps its settings until the next [`reconfigure`](Self::reconfigure).
     pub fn rename_asset(

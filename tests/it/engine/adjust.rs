@@ -145,25 +145,7 @@ fn a_replaced_sensor_is_learned_afresh_and_the_other_tags_are_not() {
     assert_eq!(unknown, Err(CommandError::UnknownTag("x".into())));
     rig.command(Command::SensorReplaced("b".into())).unwrap();
     assert_eq!(first_alarm(&rig.hold(1, [80.0, 130.0, 20.0])), Some((0, "a")));
-    let v = rig.with_b(2_000, |b| b + 30.0);
-    for e in &rig.events {
-        if let Event::AlarmsChanged { transitions, .. } = e {
-            for t in transitions {
-                println!(
-                    "DBG {:?} {} {} {:?}",
-                    t.turn,
-                    t.alarm.since,
-                    t.alarm.explanation.summary,
-                    t.alarm.explanation.evidence
-                );
-            }
-        }
-    }
-    println!(
-        "DBG {:?}",
-        v.iter().enumerate().filter(|v| shown(v.1)).map(|v| v.0).collect::<Vec<_>>()
-    );
-    assert!(calm(&v[100..]));
+    assert!(calm(&rig.with_b(2_000, |b| b + 30.0)[20..]));
     assert_eq!(first_alarm(&rig.hold(3, HEALTHY)), Some((0, "b")));
 }
 

@@ -182,3 +182,12 @@ fn any_recorded_alarm_takes_judgements_and_notes_and_they_can_be_undone() {
         assert_eq!((record.is_reviewed(), record.resembles, labels), (false, None, 0));
     }
 }
+
+#[test]
+fn an_id_means_one_alarm_although_its_asset_was_forgotten() {
+    let (service, plant) = after_an_alarm();
+    assert_eq!(service.command_over_http(&json!({ "asset": PUMP, "command": "forget" })).0, 200);
+    plant.feed(PUMP, 1_000..1_600, 0.0);
+    plant.feed(PUMP, 1_600..1_610, FAULT);
+    assert_eq!(plant.await_alarm(PUMP, true)["alarms"][0]["id"], 2);
+}
