@@ -111,7 +111,8 @@ impl Ledger {
 
     /// The highest id among an asset's latest records; 0 if it has none.
     pub fn last_id(&self, asset: &str, keeper: &Keeper) -> u64 {
-        let latest = Selection { asset: Some(asset.into()), limit: Some(16), ..Selection::default() };
+        let latest =
+            Selection { asset: Some(asset.into()), limit: Some(16), ..Selection::default() };
         let stored = keeper.store.alarms(&latest).unwrap_or_default();
         let closing = self.closing.iter().map(|(_, record)| record);
         let own = stored.iter().chain(closing).filter(|record| *record.asset == *asset);
