@@ -75,6 +75,11 @@ impl Asset {
             self.renew(taken, Tag::VACANT.into(), now, out);
         }
         self.book.rename_tag(from, &to, now);
+        self.wear
+            .cause
+            .iter_mut()
+            .filter(|cause| ***cause == *from)
+            .for_each(|it| *it = to.clone());
         self.tags.all[place].name = to;
         self.tags.apply(&self.settings);
         self.book.link(&self.tags);

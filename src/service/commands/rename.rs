@@ -150,7 +150,7 @@ impl Scorer {
 
     /// A time that no archived reading of an asset is later than.
     fn archived_until(&self, asset: &str, now: Time) -> Time {
-        self.engine.summary(asset).map_or(now, |summary| summary.newest.max(now))
+        self.engine.outline(asset).map_or(now, |summary| summary.newest.max(now))
     }
 
     fn lineage(&self, asset: &str) -> Lineage {

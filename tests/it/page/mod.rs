@@ -1,5 +1,6 @@
 //! The live page and the reports, in real browsers.
 
+mod adjust;
 mod morning;
 mod operator;
 mod reports;

@@ -11,12 +11,13 @@ function reply(words) {
   replyTimer = setTimeout(() => (line.hidden = true), REPLY_MS);
 }
 
-// Gives the cause if the command was not carried out.
+// Gives the cause if the command was not carried out, or else its result if it has one.
 async function post(form) {
   const note = document.getElementById("note");
   const fields = [...new FormData(form), ["note", note?.value.trim()], ["by", "the page"]];
   const command = Object.fromEntries(fields.filter(([, value]) => value));
   if (command.alarm) command.alarm = Number(command.alarm);
+  let result;
   try {
     const answer = await fetch(plainAddress("api/command"), {
       method: "POST",
@@ -25,6 +26,7 @@ async function post(form) {
       signal: AbortSignal.timeout(TIMEOUT_MS),
     });
     if (!answer.ok) return answer.status === 401 ? SIGN_IN : `${(await answer.json()).error}.`;
+    result = (await answer.json()).result;
   } catch {
     return "no answer from isowatch.";
   }
@@ -34,12 +36,13 @@ async function post(form) {
   entry?.classList.add("done");
   for (const button of entry?.querySelectorAll("button") ?? []) button.disabled = true;
   served.delete(form.closest("[data-live]")?.id);
+  return result;
 }
 
 async function send(forms, label) {
-  let refusal;
-  for (const form of forms) refusal = (await post(form)) ?? refusal;
-  reply(`${label}: ${refusal ?? "done."}`);
+  let words;
+  for (const form of forms) words = (await post(form)) ?? words;
+  reply(`${label}: ${words ?? "done."}`);
   document.activeElement.blur();
   chartsDrawn = -Infinity;
   refresh();

@@ -110,6 +110,7 @@ pub fn badges(asset: &Summary) -> Markup {
             @if state.shelved_until.is_some() { (parts::badge("shelved", "shelved")) }
             @else if state.active { @for alarm in &state.alarms { (parts::alarm_badge(alarm.kind)) } }
             @else if asset.silent { (parts::badge("silent", "silent")) }
+            @else if asset.off_duty { (parts::badge("shelved", "not judged")) }
             @else if asset.learning.is_some() { (parts::badge("learning", "learning")) }
             @else { (parts::badge("normal", "normal")) }
         }

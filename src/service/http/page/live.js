@@ -50,7 +50,7 @@ async function refresh(atOnce = false) {
   const keepsCharts = !atOnce && performance.now() - chartsDrawn < pause;
   let trouble = `No answer from isowatch since ${lastAnswer.toLocaleString()}.`;
   try {
-    const headers = keepsCharts ? { "isowatch-keeps-charts": "1" } : {};
+    const headers = { "isowatch-refresh": "1", ...(keepsCharts && { "isowatch-keeps-charts": "1" }) };
     const answer = await fetch(plainAddress(location.search), { headers, signal: AbortSignal.timeout(TIMEOUT_MS) });
     const text = await answer.text();
     if (request !== newestRequest) return;

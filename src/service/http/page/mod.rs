@@ -1,6 +1,7 @@
 //! The live page. The server writes all of its HTML; a small script fetches the same address again
 //! and swaps in the parts marked `data-live`. Every link is relative, so a proxy may add a path.
 
+mod adjust;
 mod alarm;
 mod asset;
 mod charts;
@@ -32,6 +33,7 @@ pub fn routes() -> Router<Handle> {
         .route("/inbox", get(inbox::page))
         .route("/alarm", get(alarm::page))
         .route("/asset", get(asset::page))
+        .route("/adjust", get(adjust::page))
         .route("/health", get(health::page))
         .route("/report", get(report::page))
         .route("/report.html", get(report::file))
