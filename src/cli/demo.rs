@@ -6,10 +6,11 @@ use std::net::{SocketAddr, TcpListener};
 use std::time::Duration;
 
 use anyhow::Context;
+use serde_json::json;
 
 use super::Global;
 use crate::config::{Flags, Settings};
-use crate::engine::{Command, Time};
+use crate::engine::Time;
 use crate::plot::text;
 use crate::service::{Handle, Order, Service};
 use crate::state::{Happening, Record};
@@ -138,8 +139,11 @@ fn in_a_line(record: &Record) -> Option<String> {
 async fn confirm_if_known(handle: &Handle, record: &Record) {
     let [asset, fault, note] = plant::CONFIRMED;
     if record.event == Happening::Cleared && record.asset.as_deref() == Some(asset) {
-        let command = Command::Confirm(record.alarm, fault.to_owned());
-        let order = Order { command, by: Some("the demo".to_owned()), note: Some(note.to_owned()) };
+        let order = json!({
+            "command": "confirm", "alarm": record.alarm, "fault": fault, "note": note, "by": "the demo"
+        });
+        let order = order.as_object().and_then(|order| Order::read(order).ok());
+        let order = order.expect("the script's order is sound");
         // Without it, the demo only shows one judgement less.
         let _ = handle.order(asset, order).await;
     }

@@ -69,6 +69,11 @@ impl TagRule {
         }
     }
 
+    /// Whether it says something of all that `other` does.
+    pub fn covers(&self, other: &Self) -> bool {
+        self.clone().over(other.clone()) == *self
+    }
+
     /// Whether straying this far from what is expected matters.
     pub fn matters(&self, deviation: f64) -> bool {
         let harmless = if deviation > 0.0 { Direction::Down } else { Direction::Up };

@@ -7,6 +7,7 @@
 //! ```
 
 mod changes;
+mod fate;
 mod judge;
 mod operate;
 mod order;
@@ -22,9 +23,10 @@ mod warm_start;
 use serde::{Deserialize, Serialize};
 
 pub(super) use self::changes::Changes;
+pub use self::fate::Fate;
 pub(super) use self::operate::{Asker, Background};
 pub use self::order::Order;
-pub use self::preview::{Fate, PastAlarm, Preview};
+pub use self::preview::{PastAlarm, Preview};
 pub(super) use self::request::Recent;
 pub use self::request::{Reply, Request};
 pub use self::table::{Entry, Field, Takes};

@@ -7,19 +7,17 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::fate::Fate;
 use super::operate::{Effect, Finish, Work};
 use super::{Refusal, inapplicable};
 use crate::archive::{self, Range};
 use crate::config::Adjustment;
-use crate::engine::{AlarmKind, Condition, Contribution, Detection, Evidence, Name, Period};
-use crate::engine::{Statistic, TagRule, Time};
+use crate::engine::{Condition, Detection, Name, Period, Time, is_text};
 use crate::service::pipeline::Pipeline;
 use crate::state::{self, AlarmRecord, Selection};
 
 /// The most alarms and breaches that are listed. All are counted.
 const LISTED: usize = 20;
-/// A tag with this share of an alarm's evidence might have raised it alone.
-const LEADING: f32 = 0.25;
 
 /// What a change would have done.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -43,29 +41,6 @@ pub struct PastAlarm {
     pub confirmed: Option<String>,
     /// What would have become of it.
     pub fate: Fate,
-}
-
-/// What would have become of an alarm.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Fate {
-    /// It would have been raised all the same.
-    Stays,
-    /// Another of its tags may have raised it.
-    OtherTag,
-    /// It would not have been raised.
-    Gone,
-}
-
-impl Fate {
-    /// In a few plain words.
-    pub fn in_words(self) -> &'static str {
-        match self {
-            Self::Stays => "still raised",
-            Self::OtherTag => "perhaps raised on another tag",
-            Self::Gone => "not raised",
-        }
-    }
 }
 
 impl Pipeline {
@@ -109,14 +84,19 @@ impl Trial {
             findings =
                 format!(" Readings not judged: {} of {}.", off_duty.within, off_duty.readings);
             alarms.extend(
-                records.iter().map(|record| past(record, fate_off_duty(record, &off_duty.periods))),
+                records
+                    .iter()
+                    .map(|record| past(record, Fate::off_duty(record, &off_duty.periods))),
             );
         }
         if let Some(rule) = &self.adjustment.tag {
             let is_on_tag =
                 |record: &&AlarmRecord| record.cause.as_ref().is_some_and(|tag| rule.matches(tag));
             alarms.extend(
-                records.iter().filter(is_on_tag).map(|record| past(record, self.fate(record))),
+                records
+                    .iter()
+                    .filter(is_on_tag)
+                    .map(|record| past(record, Fate::under_rules(record, &self.settings))),
             );
             if rule.min.or(rule.max).or(rule.deadband).is_some() {
                 preview.breaches = self.breaches()?;
@@ -136,19 +116,6 @@ impl Trial {
         Ok(effect)
     }
 
-    fn fate(&self, record: &AlarmRecord) -> Fate {
-        let alarms = |tag: &Name| {
-            self.settings.rule_for(tag).is_none_or(|rule| still_alarms(record, tag, &rule))
-        };
-        if record.cause.as_ref().is_none_or(alarms) {
-            Fate::Stays
-        } else if parts(record).any(|part| part.share >= LEADING && alarms(&part.tag)) {
-            Fate::OtherTag
-        } else {
-            Fate::Gone
-        }
-    }
-
     fn off_duty(&self, condition: &Condition) -> Result<Stretches, state::Error> {
         self.stretches(&self.tags[0], |range| !range[0].is_nan() && !condition.holds_within(range))
     }
@@ -159,7 +126,7 @@ impl Trial {
         for tag in &self.tags {
             let (rule, mut way) = (self.settings.rule_for(tag).unwrap_or_default(), None);
             let is_beyond = |[low, high]: [f64; 2]| {
-                if !low.is_nan() && !crate::engine::is_text(high) {
+                if !low.is_nan() && !is_text(high) {
                     way = rule.breach(high, way).or(rule.breach(low, way));
                 }
                 way.is_some()
@@ -204,44 +171,6 @@ struct Stretches {
     periods: Vec<Period>,
     within: u64,
     readings: u64,
-}
-
-fn parts(record: &AlarmRecord) -> impl Iterator<Item = &Contribution> {
-    record.first_explanation.tags.iter().chain(&record.explanation.tags)
-}
-
-/// Whether anything that a record quotes of a tag matters under a rule.
-fn still_alarms(record: &AlarmRecord, tag: &Name, rule: &TagRule) -> bool {
-    if rule.ignore == Some(true) || record.kind == AlarmKind::Sensor {
-        return rule.ignore != Some(true);
-    }
-    let parts = parts(record).filter(|part| part.tag == *tag);
-    let worst = record.worst.iter().filter(|worst| worst.tag == *tag);
-    let mut quotes = (parts.map(|part| (part.statistic, part.value, part.expected)))
-        .chain(worst.map(|worst| (Statistic::Value, Some(worst.value), worst.expected)));
-    let was_breach = record.first_explanation.evidence.contains(&Evidence::Limit);
-    quotes.any(|(statistic, value, expected)| match (statistic, value, expected) {
-        (Statistic::Value | Statistic::Reading, Some(x), _) if rule.breach(x, None).is_some() => {
-            true
-        }
-        (Statistic::Fluctuation | Statistic::Scatter, Some(size), _) => {
-            rule.matters(size) || rule.matters(-size)
-        }
-        (Statistic::Value | Statistic::Mean | Statistic::Rate, Some(x), Some([low, high])) => {
-            !(low..=high).contains(&x) && rule.matters(x - 0.5 * (low + high))
-        }
-        _ => !was_breach && rule.input != Some(true),
-    })
-}
-
-/// An alarm would not have been raised if the machine was off duty for all of it.
-fn fate_off_duty(record: &AlarmRecord, off_duty: &[Period]) -> Fate {
-    let begun = &off_duty[..off_duty.partition_point(|period| period.from <= record.raised)];
-    // An alarm clears only a while after its cause, which may have ended with the stop.
-    let last_sign = record.worst.as_ref().map_or(record.raised, |worst| worst.time);
-    let last_sign = parts(record).map(|part| part.to).fold(last_sign, Time::max);
-    let is_hidden = record.cause.is_some() && begun.last().is_some_and(|stop| last_sign <= stop.to);
-    if is_hidden { Fate::Gone } else { Fate::Stays }
 }
 
 fn past(record: &AlarmRecord, fate: Fate) -> PastAlarm {

@@ -2,7 +2,7 @@
 
 use super::{Refusal, inapplicable};
 use crate::config::{Adjustment, TagRename};
-use crate::engine::{Command, Name, TagRule, Time};
+use crate::engine::{Command, Detection, Name, Time};
 use crate::service::pipeline::Pipeline;
 use crate::service::scorer::Scorer;
 use crate::state::{FormerTag, Label, Lineage, Selection};
@@ -64,18 +64,15 @@ impl Pipeline {
         }
         let engine = &self.scorer.engine;
         let settings = self.changes.file.clone().adjusted(changes.to_vec()).detection_by_asset();
-        let unnamed = |rule: TagRule| TagRule { name: String::new(), ..rule };
         for asset in assets {
             let (tags, before) = (engine.tags_of(asset), engine.settings_of(asset));
             let (is_taken, keeps_rules) = if adjustment.rename.is_some() {
                 let after = settings(to);
-                let keeps =
-                    |tag: &Name| before.rule_for(tag).is_none() || after.rule_for(tag).is_some();
-                (self.scorer.owns(to), tags.iter().all(keeps))
+                let keeps_all = tags.iter().all(|tag| keeps(&before, tag, &after, tag));
+                let keeps_condition = before.judge_while.is_none() || after.judge_while.is_some();
+                (self.scorer.owns(to), keeps_all && keeps_condition)
             } else {
-                let rule = before.rule_for(from).map(unnamed);
-                let keeps = rule.is_none() || rule == settings(asset).rule_for(to).map(unnamed);
-                (tags.iter().any(|tag| **tag == **to), keeps)
+                (tags.iter().any(|tag| **tag == **to), keeps(&before, from, &settings(asset), to))
             };
             if is_taken && !replace {
                 let cause =
@@ -90,6 +87,11 @@ impl Pipeline {
         }
         Ok(())
     }
+}
+
+/// Whether the rules for a tag `to` say as much as those for the tag `from` did before.
+fn keeps(before: &Detection, from: &str, after: &Detection, to: &str) -> bool {
+    before.rule_for(from).is_none_or(|rule| after.rule_for(to).unwrap_or_default().covers(&rule))
 }
 
 impl Scorer {
