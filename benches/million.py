@@ -3,7 +3,7 @@
 
     benches/million.py [--assets 10000]    # needs numpy and mosquitto
 
-It takes about four minutes, 12 GB of memory and 13 GB of disk under TMPDIR.
+It takes about four minutes, 10 GB of memory and 10 GB of disk under TMPDIR.
 
 The plant is 10,000 assets of 100 related tags. To see them at their full size without running for
 hours, 100 assets of different ages learn by `replay`, and their saved state is copied under the

@@ -38,7 +38,7 @@ fn results(desk: &Desk, limits: Limits) -> [String; 2] {
     let path = desk.path().join("plant.csv");
     let open = || Readings::open(&path, &Default::default(), &Default::default(), limits).unwrap();
     let start = || Replay::new(Engine::new(limits, |_| Default::default()));
-    let note = |all: &mut String, Scored { reading, verdict, events, expected, .. }: Scored| {
+    let note = |all: &mut String, Scored { reading, verdict, events, expected }: Scored| {
         writeln!(all, "{} {verdict:?} {events:?} {expected:?}", reading.asset).unwrap();
         Ok::<_, FileError>(())
     };

@@ -241,3 +241,12 @@ fn the_report_lists_the_strangest_row_first_even_if_none_is_flagged() {
     assert_eq!(past_threshold.matches("<rect").count(), 2);
     assert_eq!(report(healthy(50, 2)).matches("not flagged").count(), 10);
 }
+
+#[test]
+fn an_explanation_has_the_digits_that_tell_its_numbers_apart() {
+    let desk = Desk::new();
+    let speeds: String = (0..300).map(|row| format!("1480.2{}\n", row % 3)).collect();
+    desk.write("speed.csv", format!("speed\n{speeds}1480.43\n"));
+    let rows = desk.rows("score speed.csv");
+    assert_eq!(rows[300]["explanation"], "speed 1480.43, usually 1480.2 to 1480.22");
+}

@@ -232,11 +232,10 @@ impl Feature {
     pub fn describe(&self, encoded: f32) -> String {
         let name = &self.name;
         match &self.encoding {
-            &Encoding::Number { centre, scale, usual } => {
-                let value = text::number(decode_number(encoded, centre, scale));
-                match usual.map(text::number) {
-                    [low, high] if low == high => format!("{name} {value}, usually {low}"),
-                    [low, high] => format!("{name} {value}, usually {low} to {high}"),
+            &Encoding::Number { centre, scale, usual: [low, high] } => {
+                match text::numbers([decode_number(encoded, centre, scale), low, high]) {
+                    [value, low, high] if low == high => format!("{name} {value}, usually {low}"),
+                    [value, low, high] => format!("{name} {value}, usually {low} to {high}"),
                 }
             }
             Encoding::Category(known) => match known.get(encoded as usize) {
