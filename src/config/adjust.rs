@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
+use super::overrides::Pattern;
 use crate::engine::{Condition, Detection, InvalidSetting, Period, TagRule};
 use crate::ingest::{self, Rename};
 
@@ -59,6 +60,11 @@ pub fn is_pattern(asset: &str) -> bool {
     asset.contains(['*', '?'])
 }
 
+/// Whether settings can mean an asset or a tag by this name, and no other.
+fn is_plain_name(name: &str) -> bool {
+    ingest::is_name(name) && !is_pattern(name) && Pattern::try_from(name.to_owned()).is_ok()
+}
+
 impl Adjustment {
     /// Whether it is for this asset.
     pub fn matches(&self, asset: &str) -> bool {
@@ -82,6 +88,11 @@ impl Adjustment {
         self.tag.as_ref().is_some_and(|rule| rule.matches(tag))
             || self.judge_while.as_ref().is_some_and(|condition| condition.matches(tag))
             || self.rename_tag.as_ref().is_some_and(|names| names.from == tag)
+    }
+
+    /// Whether it and `other` rename an asset in opposite directions.
+    pub fn reverses(&self, other: &Self) -> bool {
+        self.rename.as_ref() == Some(&other.asset) && other.rename.as_ref() == Some(&self.asset)
     }
 
     /// This adjustment, under the names that a later one gives to its asset or its tag.
@@ -116,8 +127,8 @@ impl Adjustment {
             ("gather.into", gather.map(|gather| &gather.into)),
             ("gather.prefix", gather.and_then(|gather| gather.prefix.as_ref())),
         ] {
-            if name.is_some_and(|name| !ingest::is_name(name) || is_pattern(name)) {
-                let rule = "must be a name of 1 to 512 bytes, with no * or ?";
+            if name.is_some_and(|name| !is_plain_name(name)) {
+                let rule = "must be a name of 1 to 512 bytes, with no wildcard such as * or #";
                 return Err(InvalidSetting { key, rule });
             }
         }

@@ -46,7 +46,7 @@ impl Changes {
         self.live.insert(change.number, change);
     }
 
-    fn remove(&mut self, number: u64, keeper: &mut Keeper) -> Option<Adjustment> {
+    pub(super) fn remove(&mut self, number: u64, keeper: &mut Keeper) -> Option<Adjustment> {
         let change = self.live.remove(&number)?;
         keeper.writer.stage(change.change().deletion());
         Some(change.adjustment)

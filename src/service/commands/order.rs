@@ -186,6 +186,7 @@ impl fmt::Display for Order {
                 "duration" => write!(f, " for {text}")?,
                 "fault" => write!(f, " as {text}")?,
                 "tag" | "file" | "change" => write!(f, " {text}")?,
+                "preview" => {}
                 _ => write!(f, " {name}={text}")?,
             }
         }

@@ -32,9 +32,11 @@ impl Pipeline {
             assets.iter().for_each(|asset| self.scorer.rename_tag(asset, names, now));
         }
         let live: Vec<_> = self.changes.all().cloned().collect();
-        for (mut change, adjustment) in live.into_iter().zip(changes) {
-            if change.adjustment != adjustment {
-                change.adjustment = adjustment;
+        for (mut change, after) in live.into_iter().zip(changes) {
+            if after.reverses(adjustment) {
+                self.changes.remove(change.number, &mut self.scorer.keeper);
+            } else if change.adjustment != after {
+                change.adjustment = after;
                 self.changes.put(change, &mut self.scorer.keeper);
             }
         }

@@ -81,7 +81,7 @@ impl Field {
 
     /// What it says, in a sentence or two.
     pub fn meaning(self) -> String {
-        format!("{}.", self.0.get_help().unwrap_or_default())
+        format!("{}.", self.0.get_help().unwrap_or_default()).replace('`', "")
     }
 
     /// Whether its verb is refused without it.

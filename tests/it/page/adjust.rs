@@ -36,7 +36,8 @@ fn an_address_can_preview_a_change_and_never_make_one() {
 fn an_engineer_previews_saves_and_removes_a_rule() {
     let service = after_an_alarm();
     let browser = Browser::open(PHONE);
-    browser.visit(&format!("http://127.0.0.1:{}/adjust?name=plant/pump", service.http));
+    browser.visit(&format!("http://127.0.0.1:{}/asset?name=plant/pump", service.http));
+    browser.click("a[href^=adjust]");
     browser.click("#verb-rule summary");
     browser.type_into("#verb-rule [name=tag]", "tag3");
     browser.type_into("#verb-rule [name=min_deviation]", "40.5");
@@ -51,6 +52,17 @@ fn an_engineer_previews_saves_and_removes_a_rule() {
 
     browser.click("#changes button");
     browser.await_text("#changes", "None");
+
+    browser.type_into(".bar [name=name]", "plant/*");
+    browser.click(".bar button");
+    browser.await_text("h1", "plant/*");
+    browser.click("#verb-shelve summary");
+    browser.type_into("#verb-shelve [name=duration]", "2h");
+    browser.click("#verb-shelve button");
+    browser.await_text("#changes", "maintenance");
+    assert!(service.json("/api/asset?name=plant/pump")["shelved_until"].is_string());
+
+    browser.visit(&format!("http://127.0.0.1:{}/adjust?name=plant/pump", service.http));
     browser.click("#verb-rename summary");
     browser.type_into("#verb-rename [name=to]", "site/pump");
     browser.click("#verb-rename button");

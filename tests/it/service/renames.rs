@@ -48,6 +48,18 @@ fn a_renamed_asset_and_tag_keep_their_learning_rules_alarms_and_archive() {
     assert_eq!((values.len(), &values[900]), (1_410, &reading(900, FAULT)["tag3"]));
     assert!(!values.contains(&Value::Null));
     assert!(!service.read_state(&format!("export --asset {NEW}")).contains("tag3"));
+
+    assert!(
+        refusal(&service, NEW, json!({ "command": "rename", "to": "a/#" })).contains("wildcard")
+    );
+    tell(&service, NEW, json!({ "command": "rename", "to": PUMP }));
+    plant.feed(PUMP, 1_410..1_420, FAULT);
+    assert_eq!(service.read_state("changes").matches("\nrename = ").count(), 1);
+    assert_eq!(
+        (names(&service), &asset(&service, PUMP)["readings"]),
+        (json!([PUMP]), &json!(1_420))
+    );
+    assert_eq!(service.json(&format!("/api/alarm?asset={PUMP}&id=3"))["cleared"], Value::Null);
 }
 
 #[test]

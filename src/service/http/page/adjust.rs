@@ -6,9 +6,12 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::Html;
 use maud::{Markup, html};
 use serde_json::{Map, Value};
+use wildmatch::WildMatch;
 
 use super::links::{alarm_address, asset_link};
 use super::viewer::{Viewer, notice};
+use crate::config::is_pattern;
+use crate::engine::{Engine, Name};
 use crate::plot::parts;
 use crate::service::http::Failure;
 use crate::service::{Done, Entry, Field, Order, Preview, Refusal, Takes};
@@ -27,15 +30,18 @@ pub async fn page(
 ) -> Result<(StatusCode, Html<String>), Failure> {
     let name = given.remove("name").as_ref().and_then(Value::as_str).unwrap_or_default().to_owned();
     let asset = name.clone();
-    let tags = viewer
-        .handle
-        .inspect(move |engine| engine.contains(&asset).then(|| engine.tags_of(&asset)))
-        .await?;
+    let tags = viewer.handle.inspect(move |engine| tags_of(engine, &asset)).await?;
     let changes = viewer.handle.changes(Some(&name)).await?;
     let is_asked = given.contains_key("command") && !headers.contains_key(REFRESH);
     let trial = if is_asked { Some(try_out(&viewer, &name, &given).await?) } else { None };
     let body = html! {
-        h1 { "Adjust " (asset_link(&name)) }
+        div.bar {
+            h1 { "Adjust " @if is_pattern(&name) { (parts::name(&name)) } @else { (asset_link(&name)) } }
+            form.buttons action="adjust" {
+                input name="name" required placeholder="plant/line-2/*" aria-label="A group, with * for any text";
+                button { "Adjust a group" }
+            }
+        }
         @match &trial {
             Some(Ok((order, done))) => (preview_card(&viewer, &name, order, done)),
             Some(Err(refusal)) => (notice("sensor", "That cannot be done", &refusal.to_string())),
@@ -47,8 +53,7 @@ pub async fn page(
                 h2 #known data-live { "Commands" }
                 textarea #note rows="1" maxlength="1000" placeholder="A note for the history" aria-label="A note for the history" {}
                 datalist #tags { @for tag in tags { option value=(tag) {} } }
-                // Each change has its own button to remove it.
-                @for verb in Entry::all().filter(|&verb| !has_field(verb, "change")) { (form(&viewer, &name, verb, &given)) }
+                @for verb in verbs() { (form(&viewer, &name, verb, &given)) }
             }
         } @else {
             p #unknown data-live { "There is no asset of this name now." }
@@ -56,6 +61,22 @@ pub async fn page(
     };
     let status = if tags.is_some() { StatusCode::OK } else { StatusCode::NOT_FOUND };
     Ok((status, viewer.page("", &format!("Adjust {name}"), body)))
+}
+
+/// The tags of an asset, or of the first in a group; `None` if there is no such asset.
+fn tags_of(engine: &Engine, name: &str) -> Option<Vec<Name>> {
+    let pattern = WildMatch::new(name);
+    let member = || engine.assets().map(|asset| &**asset).find(|asset| pattern.matches(asset));
+    let asset = if engine.contains(name) { name } else { member()? };
+    Some(engine.tags_of(asset))
+}
+
+/// The verbs that get a form. Those about an alarm come last, since its own page has them too, and
+/// each change has its own button to remove it.
+fn verbs() -> Vec<Entry> {
+    let mut verbs: Vec<_> = Entry::all().filter(|&verb| !has_field(verb, "change")).collect();
+    verbs.sort_by_key(|&verb| has_field(verb, "alarm"));
+    verbs
 }
 
 fn has_field(verb: Entry, field: &str) -> bool {
@@ -85,6 +106,7 @@ fn preview_card(viewer: &Viewer, name: &str, order: &Order, done: &Done) -> Mark
     html! {
         section.card #preview {
             h2 { "What this would have done" }
+            p { code { (order) } }
             p.story { (done.result.as_deref().unwrap_or_default()) }
             ul.history {
                 @for alarm in &alarms {
@@ -138,7 +160,7 @@ fn changes_card(viewer: &Viewer, name: &str, changes: &[LiveChange]) -> Markup {
 
 /// A verb's form, filled in if it is the one that was `given`.
 fn form(viewer: &Viewer, name: &str, verb: Entry, given: &Given) -> Markup {
-    let (command, has_preview) = (verb.name(), has_field(verb, "preview"));
+    let (command, has_preview) = (verb.name(), has_field(verb, "preview") && !is_pattern(name));
     let is_given = given.get("command").is_some_and(|given| *given == *command);
     let value = |field: Field| match field.takes() {
         // Times are typed as they are shown.

@@ -65,7 +65,10 @@ pub async fn page(
                 div #patterns data-live data-steady { @if !patterns.is_empty() { (patterns_card(&viewer, name, patterns)) } }
             }
             aside {
-                section.card #act { h2 { "Act" } div #commands data-live { (commands::of_asset(summary)) } }
+                section.card #act {
+                    div.bar { h2 { "Act" } a href=(address("adjust", &[("name", name)])) { "Adjust" } }
+                    div #commands data-live { (commands::of_asset(summary)) }
+                }
                 div #history data-live { @if !history.is_empty() { (history_card(&viewer, history)) } }
             }
         }
