@@ -53,8 +53,8 @@ fn an_engineer_previews_saves_and_removes_a_rule() {
     browser.click("#changes button");
     browser.await_text("#changes", "None");
 
-    browser.type_into(".bar [name=name]", "plant/*");
-    browser.click(".bar button");
+    browser.type_into("#group [name=name]", "plant/*");
+    browser.click("#group button");
     browser.await_text("h1", "plant/*");
     browser.click("#verb-shelve summary");
     browser.type_into("#verb-shelve [name=duration]", "2h");

@@ -37,7 +37,7 @@ pub async fn page(
     let body = html! {
         div.bar {
             h1 { "Adjust " @if is_pattern(&name) { (parts::name(&name)) } @else { (asset_link(&name)) } }
-            form.buttons action="adjust" {
+            form.buttons #group action="adjust" {
                 input name="name" required placeholder="plant/line-2/*" aria-label="A group, with * for any text";
                 button { "Adjust a group" }
             }
