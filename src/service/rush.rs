@@ -10,38 +10,29 @@ const MESSAGES: u64 = 400;
 const WINDOW: Duration = Duration::from_millis(10);
 /// A batch of this many has paid for its wake-up.
 const FULL_BATCH: u64 = 32;
-/// At QoS 1 a broker sends only so many messages ahead of our answers, often 20, and a pause then
-/// gathers nothing. One that has sent this many at once does not wait so soon.
-const WIDE_BATCH: u64 = 4 * FULL_BATCH;
 const PAUSE: Duration = Duration::from_micros(250);
 
 /// The messages of the present window and of the one before.
 pub struct Rush {
     began: Instant,
     counts: [u64; 2],
-    /// The largest batch at QoS 1.
-    widest: u64,
 }
 
 impl Rush {
     pub fn new() -> Self {
-        Self { began: Instant::now(), counts: [0; 2], widest: 0 }
+        Self { began: Instant::now(), counts: [0; 2] }
     }
 
     /// Counts a batch, and returns how long to let the next one gather, if at all.
-    pub fn pause_after(&mut self, batch: u64, at_qos_1: bool, now: Instant) -> Option<Duration> {
+    pub fn pause_after(&mut self, batch: u64, now: Instant) -> Option<Duration> {
         let age = now - self.began;
         if age >= WINDOW {
             let before = if age < 2 * WINDOW { self.counts[0] } else { 0 };
-            *self = Self { began: now, counts: [0, before], ..*self };
+            *self = Self { began: now, counts: [0, before] };
         }
         self.counts[0] += batch;
         let rushing = self.counts.iter().any(|&count| count >= MESSAGES);
-        if at_qos_1 {
-            self.widest = self.widest.max(batch);
-        }
-        let gathers = !at_qos_1 || self.widest >= WIDE_BATCH;
-        (rushing && gathers && (1..FULL_BATCH).contains(&batch)).then_some(PAUSE)
+        (rushing && (1..FULL_BATCH).contains(&batch)).then_some(PAUSE)
     }
 }
 
@@ -54,18 +45,9 @@ mod tests {
         for (micros_apart, batched) in [(100, false), (10, true)] {
             let (mut rush, start) = (Rush::new(), Instant::now());
             let at = |n: u64| start + Duration::from_micros(n * micros_apart);
-            let last =
-                (0..5_000).map(|n| rush.pause_after(1, false, at(n))).fold(None, |_, pause| pause);
+            let last = (0..5_000).map(|n| rush.pause_after(1, at(n))).fold(None, |_, pause| pause);
             assert_eq!(last.is_some(), batched);
-            assert_eq!(rush.pause_after(1, false, at(10_000)), None);
+            assert_eq!(rush.pause_after(1, at(10_000)), None);
         }
-    }
-
-    #[test]
-    fn at_qos_1_only_a_broker_that_sends_far_ahead_is_batched() {
-        let (mut rush, now) = (Rush::new(), Instant::now());
-        assert!((0..100).all(|_| rush.pause_after(20, true, now).is_none()));
-        rush.pause_after(WIDE_BATCH, true, now);
-        assert_eq!(rush.pause_after(20, true, now), Some(PAUSE));
     }
 }

@@ -198,10 +198,8 @@ impl Driver {
         }
         self.pipeline.save(began);
         self.answer();
-        // The embedded broker's publishers each wait for us at QoS 1, so a pause would gather nothing.
-        let is_awaited = self.pipeline.assured && self.handovers.is_some();
-        if let Some(pause) = self.rush.pause_after(batch, self.pipeline.assured, began)
-            && !is_awaited
+        // At QoS 1 the broker waits for us, so a pause would gather nothing.
+        if let Some(pause) = self.rush.pause_after(batch, began).filter(|_| !self.pipeline.assured)
         {
             std::thread::sleep(pause);
         }
@@ -256,7 +254,6 @@ impl Driver {
     }
 
     fn handle_connect(&mut self) {
-        self.rush = Rush::new();
         let scorer = &mut self.pipeline.scorer;
         scorer.outputs.status(self.intake == Intake::Open);
         scorer.board.handle_connect(&scorer.keeper, &mut scorer.outputs);
