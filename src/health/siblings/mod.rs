@@ -2,14 +2,14 @@
 //!
 //! Within a `family`, each tag's mean is brought to equal conditions, and then held to the
 //! `spread` of the siblings' means. A fault in one tag also puts off the tags that are judged by
-//! it. So an asset's furthest tag is named first, and the others are judged again without it.
+//! it. So the tag is named without which the rest fit best, and they are judged again without it.
 
 mod family;
 mod spread;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 use serde::Serialize;
@@ -115,9 +115,10 @@ impl Judge<'_> {
     fn standouts(&mut self, member: usize) -> Vec<Standout> {
         let mut named: Vec<usize> = Vec::new();
         while named.len() < MOST_TAGS {
-            let open = (0..self.family.tags.len()).filter(|tag| !named.contains(tag));
-            let severities = open.map(|tag| (self.spread(tag, &named).severity(member), tag));
-            match severities.filter(|pair| pair.0 > 1.0).max_by(|a, b| a.0.total_cmp(&b.0)) {
+            let suspects = self.suspects(member, &named);
+            let left =
+                |suspect: usize| (self.misfit(member, &[&named[..], &[suspect]].concat()), suspect);
+            match suspects.into_iter().map(left).min_by(|a, b| a.0.total_cmp(&b.0)) {
                 Some((_, tag)) => named.push(tag),
                 None => break,
             }
@@ -127,6 +128,30 @@ impl Judge<'_> {
         let mut standouts: Vec<_> = named.iter().filter_map(standout).collect();
         standouts.sort_by(|a, b| b.severity.total_cmp(&a.severity));
         standouts
+    }
+
+    /// A member's furthest tags beyond their limits, but for those `named`, with their conditions.
+    fn suspects(&mut self, member: usize, named: &[usize]) -> BTreeSet<usize> {
+        let mut beyond: Vec<_> =
+            self.severities(member, named).filter(|pair| pair.0 > 1.0).collect();
+        beyond.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let mut suspects = BTreeSet::new();
+        for &(_, tag) in beyond.iter().take(MOST_TAGS) {
+            suspects.insert(tag);
+            suspects.extend(&self.spread(tag, named).levels.conditions);
+        }
+        suspects
+    }
+
+    /// How far a member is from its siblings in all tags but those `named`. None counts for more than
+    /// its limit, or a second fault would decide which tag takes the blame for the first.
+    fn misfit(&mut self, member: usize, named: &[usize]) -> f32 {
+        self.severities(member, named).map(|(severity, _)| severity.min(1.0).powi(2)).sum()
+    }
+
+    fn severities(&mut self, member: usize, named: &[usize]) -> impl Iterator<Item = (f32, usize)> {
+        let others = (0..self.family.tags.len()).filter(|tag| !named.contains(tag));
+        others.map(move |tag| (self.spread(tag, named).severity(member), tag))
     }
 
     /// The spread of a tag, at conditions that none of the `suspects` is among.

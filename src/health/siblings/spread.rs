@@ -10,7 +10,9 @@ const MAD_TO_SPREAD: f64 = 1.4826;
 /// The limit is this many spreads, and this many more divided by the number of siblings, since the
 /// spread of a few may be far too small.
 const SPREADS: f64 = 4.0;
-const DOUBT: f64 = 24.0;
+const DOUBT: f64 = 36.0;
+/// That doubt is at most this share of the tag's size.
+const MOST_DOUBT: f64 = 0.15;
 /// A difference is material from this share of the tag's size on.
 const MATERIAL: f64 = 0.05;
 /// What conditions account for is trusted to within this share of itself.
@@ -39,7 +41,8 @@ impl Spread {
         let usual = median(explained.iter().copied());
         let severity = |member: usize| {
             let (offset, expected) = (offsets[member], means[member] - offsets[member]);
-            let limit = ((SPREADS + DOUBT / known) * spread).max(MATERIAL * expected.abs());
+            let doubt = (DOUBT / known * spread).min(MOST_DOUBT * expected.abs());
+            let limit = (SPREADS * spread + doubt).max(MATERIAL * expected.abs());
             let limit = limit.max(*noise) + TRUST * (explained[member] - usual).abs();
             // A tag that never varies is a setting, and no sign of health.
             if *noise > 0.0 && !offset.is_nan() { (offset.abs() / limit) as f32 } else { 0.0 }

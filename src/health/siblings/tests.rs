@@ -52,7 +52,8 @@ fn healthy_families_of_any_size_have_next_to_no_standouts() {
     let mut rng = StdRng::seed_from_u64(2);
     let sizes = [4, 5, 6, 10].repeat(10).into_iter().chain([300]);
     let apart = sizes.map(|size| compare(&healthy(&mut rng, size)).apart().len());
-    assert!(apart.sum::<usize>() <= 2);
+    let apart: usize = apart.sum();
+    assert!(apart <= 2, "{apart}");
 }
 
 #[test]
