@@ -41,8 +41,19 @@ pub struct Series {
 
 impl Series {
     /// A tag of single readings.
-    pub fn of_readings(tag: Name, values: Vec<f64>, expected: Vec<f64>, margin: Vec<f32>) -> Self {
+    pub(super) fn of_readings(
+        tag: Name,
+        values: Vec<f64>,
+        expected: Vec<f64>,
+        margin: Vec<f32>,
+    ) -> Self {
         Self { tag, low: values.clone(), high: values.clone(), values, expected, margin }
+    }
+
+    /// A tag of single readings, of which nothing was expected.
+    pub fn of_values(tag: Name, values: Vec<f64>) -> Self {
+        let rows = values.len();
+        Self::of_readings(tag, values, vec![f64::NAN; rows], vec![f32::NAN; rows])
     }
 
     /// The lowest and highest value that were expected in a row; NaN if nothing was.

@@ -40,7 +40,7 @@ pub use evidence::Evidence;
 pub use fleet::Engine;
 pub(crate) use fleet::Share;
 pub use learner::schedule::{Job, Trained};
-pub(crate) use model::regression::{Design, Target};
+pub(crate) use model::regression::{Design, Fit, Target};
 pub use reading::{Name, Reading, Refusal, Tags, Verdict, is_text, text_value};
 pub use rules::{Condition, Direction, Period, Ratio, TagRule};
 pub use saved::RestoreError;

@@ -31,8 +31,10 @@ pub struct Health {
 impl Health {
     /// The health of one of `engine`'s assets.
     pub fn of(engine: &Engine, asset: &str) -> Option<Self> {
-        let Summary { alarms, wear, wear_cause: cause, .. } = engine.outline(asset)?;
+        let Summary { alarms, wear, wear_cause: cause, silent, .. } = engine.outline(asset)?;
         let days = engine.wear_days(asset);
-        Some(Self { asset: alarms.asset, wear, cause, outlook: Outlook::of(&days, wear), days })
+        // The days of an asset that has stopped sending say nothing of the next.
+        let outlook = Outlook::of(if silent { &[] } else { &days }, wear);
+        Some(Self { asset: alarms.asset, wear, cause, outlook, days })
     }
 }

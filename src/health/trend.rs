@@ -17,14 +17,12 @@ const STEADY: f64 = 6.0;
 const NOTABLE: f32 = 0.4;
 /// The pace may turn out this many times faster or slower.
 const DOUBT: f64 = 2.0;
-/// Ten days say nothing of what is further off than this many.
-const FURTHEST_DAYS: f64 = 60.0;
 
 /// Where an asset's wear is going.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(tag = "outlook", rename_all = "snake_case")]
 pub enum Outlook {
-    /// There are too few days to tell.
+    /// There are too few recent days to tell.
     Unknown,
     /// It shows no steady rise.
     Level,
@@ -52,7 +50,7 @@ impl Outlook {
         }
         let has_fallen = points.iter().any(|&(_, earlier)| 0.8 * earlier > f64::from(wear));
         match slope.map(|slope| f64::from(1.0 - wear) / slope) {
-            Some(left) if wear >= NOTABLE && !has_fallen && left <= FURTHEST_DAYS => {
+            Some(left) if wear >= NOTABLE && !has_fallen => {
                 let ends = [(left / DOUBT).max(1.0), (left * DOUBT).ceil() + 1.0];
                 Self::Rising { limit_in_days: ends.map(|days| days as u32) }
             }
@@ -68,7 +66,7 @@ impl Outlook {
     /// The outlook in a few plain words.
     pub fn in_words(self) -> String {
         match self {
-            Self::Unknown => "too few days to show a trend".to_owned(),
+            Self::Unknown => "too few recent days to show a trend".to_owned(),
             Self::Level => "no steady rise".to_owned(),
             Self::Rising { limit_in_days: [fewest, most] } => {
                 format!(

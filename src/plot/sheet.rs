@@ -157,16 +157,14 @@ impl<'a> Sheet<'a> {
 
 /// Values of which nothing is expected.
 fn plain(values: Vec<f64>) -> Series {
-    let rows = values.len();
-    Series::of_readings("".into(), values, vec![f64::NAN; rows], vec![f32::NAN; rows])
+    Series::of_values("".into(), values)
 }
 
 /// A counter's rise a second since the row before. One that was reset has none.
 fn rates(series: &Series, times: &[Time]) -> Series {
     let rate = |row: usize| {
         let before = row.saturating_sub(1);
-        let rate =
-            (series.high[row] - series.high[before]) / times[row].seconds_since(times[before]);
+        let rate = (series.low[row] - series.low[before]) / times[row].seconds_since(times[before]);
         if rate >= 0.0 { rate } else { f64::NAN }
     };
     plain((0..times.len()).map(rate).collect())

@@ -13,8 +13,9 @@ use crate::state::{AlarmRecord, Error, Listed, Marks, Reader, Selection};
 const TOGETHER_SECONDS: f64 = 120.0;
 /// The alarms of a group that come with its entry.
 const MOST_OF_GROUP: usize = 12;
-/// A rate of alarms is taken over at least this many seconds.
-const SHORTEST_SPAN: f64 = 86_400.0;
+/// A rate of alarms is taken over at least a day. No pause counts for more, since one alarm dated
+/// 1970 would make every plant seem quiet.
+const DAY: f64 = 86_400.0;
 
 /// Which alarms to list.
 #[derive(Debug, Clone, Default)]
@@ -26,8 +27,8 @@ pub struct Filter {
     pub category: Option<Category>,
     /// Whether those that are reviewed are listed too.
     pub reviewed: bool,
-    /// Only the alarms of the group that has this [`Entry::began`], each by itself.
-    pub group: Option<Time>,
+    /// Only those raised from the first of these times to the last, each by itself: a group, opened.
+    pub raised: Option<[Time; 2]>,
 }
 
 /// A kind of alarm, or the alarms of any kind that were taken as normal.
@@ -65,8 +66,9 @@ pub struct Inbox {
 /// One alarm, or several that began together on different assets.
 #[derive(Debug, Serialize)]
 pub struct Entry {
-    /// When the first of them was raised.
-    pub began: Time,
+    /// When the first and the last of them were raised.
+    pub first: Time,
+    pub last: Time,
     /// How many they are.
     pub size: usize,
     /// The first few of them, high priority first.
@@ -89,41 +91,36 @@ impl Inbox {
         };
         let mut listed =
             store.list_alarms(&Selection { from, to, ..Selection::default() }, wanted)?;
+        listed.retain(|alarm| {
+            filter.raised.is_none_or(|[first, last]| (first..=last).contains(&alarm.raised))
+        });
         listed.reverse();
         listed.sort_by_key(|alarm| alarm.marks.kind());
         let kinds = listed.chunk_by(|a, b| a.marks.kind() == b.marks.kind());
-        let mut groups: Vec<&[Listed]> = kinds.flat_map(grouped).collect();
-        if let Some(began) = filter.group {
-            groups.retain(|group| group[0].raised == began);
-            groups = groups.into_iter().flat_map(|group| group.chunks(1)).collect();
-        }
-        let alarms = || groups.iter().copied().flatten();
-        let (count, high) =
-            (alarms().count(), alarms().filter(|alarm| alarm.marks.is_high()).count());
+        let mut groups: Vec<&[Listed]> = match filter.raised {
+            Some(_) => listed.chunks(1).collect(),
+            None => kinds.flat_map(grouped).collect(),
+        };
         let is_high = |alarm: &Listed| alarm.marks.is_high();
         groups.sort_by_cached_key(|group| Reverse((group.iter().any(is_high), group[0].raised)));
 
-        let entry = |group: &&[Listed]| {
-            let mut first = group.to_vec();
-            first.sort_by_key(|alarm| !is_high(alarm));
-            first.truncate(MOST_OF_GROUP);
-            Ok(Entry {
-                began: group[0].raised,
-                size: group.len(),
-                alarms: store.read_alarms(&first)?,
-            })
-        };
+        let asked = groups.iter().skip(offset).take(limit);
         Ok(Self {
-            alarms: count,
-            high,
+            alarms: listed.len(),
+            high: listed.iter().filter(|alarm| is_high(alarm)).count(),
             matching: groups.len(),
-            entries: groups
-                .iter()
-                .skip(offset)
-                .take(limit)
-                .map(entry)
-                .collect::<Result<_, Error>>()?,
+            entries: asked.map(|group| Entry::read(store, group)).collect::<Result<_, _>>()?,
         })
+    }
+}
+
+impl Entry {
+    fn read(store: &Reader, group: &[Listed]) -> Result<Self, Error> {
+        let mut shown = group.to_vec();
+        shown.sort_by_key(|alarm| !alarm.marks.is_high());
+        shown.truncate(MOST_OF_GROUP);
+        let (first, last) = (group[0].raised, group[group.len() - 1].raised);
+        Ok(Self { first, last, size: group.len(), alarms: store.read_alarms(&shown)? })
     }
 }
 
@@ -131,8 +128,9 @@ impl Inbox {
 fn grouped(mut alarms: &[Listed]) -> Vec<&[Listed]> {
     // In a large plant some alarms always fall together. Their count follows Poisson's law, and a
     // group must have more assets than that gives by chance.
-    let span = alarms[alarms.len() - 1].raised.seconds_since(alarms[0].raised).max(SHORTEST_SPAN);
-    let by_chance = (alarms.len() as f64 * TOGETHER_SECONDS / span).min(alarms.len() as f64);
+    let pauses = alarms.windows(2).map(|pair| pair[1].raised.seconds_since(pair[0].raised));
+    let span = pauses.map(|pause| pause.min(DAY)).sum::<f64>().max(DAY);
+    let by_chance = alarms.len() as f64 * TOGETHER_SECONDS / span;
     let fewest = 2 + (by_chance + 4.0 * by_chance.sqrt()) as usize;
 
     let (mut groups, mut near) = (Vec::new(), 0);
@@ -199,7 +197,11 @@ mod tests {
                 &["new", "seen"],
             ),
             (
-                Filter { group: second(5_000), category: Some(Category::Process), ..all() },
+                Filter {
+                    raised: second(5_000).zip(second(5_100)).map(Into::into),
+                    category: Some(Category::Process),
+                    ..all()
+                },
                 &["pump-2", "pump-1"],
             ),
         ] {
@@ -211,10 +213,11 @@ mod tests {
     fn in_a_large_plant_only_more_than_chance_is_a_group() {
         let steady = (0..2_000).map(|n| record(&format!("a{n}"), 50 * n));
         let storm = (0..40).map(|n| record(&format!("b{n}"), 50_001 + n));
-        let (_folder, store) = store_of(steady.chain(storm));
+        let (_folder, store) =
+            store_of(steady.chain(storm).chain([record("wrong clock", 2_000_000_000)]));
         let inbox = Inbox::read(&store, &Filter::default(), 0, usize::MAX).unwrap();
         let groups: Vec<_> = inbox.entries.iter().filter(|entry| entry.size > 1).collect();
         assert!(matches!(groups[..], [Entry { size: 40..46, .. }]), "{}", groups.len());
-        assert_eq!(inbox.entries.iter().map(|entry| entry.size).sum::<usize>(), 2_040);
+        assert_eq!(inbox.entries.iter().map(|entry| entry.size).sum::<usize>(), 2_041);
     }
 }

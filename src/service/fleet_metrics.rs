@@ -140,9 +140,12 @@ fn state_of(summary: &Summary) -> &'static str {
 /// settles ties, so that noise does not swap healthy assets in and out and multiply the series.
 fn worst_first(a: &Summary, b: &Summary) -> std::cmp::Ordering {
     const DRIFT_STEP: f32 = 0.02;
+    const WEAR_STEP: f32 = 0.5;
     const STALE: f32 = 2.0;
     let trouble = |s: &Summary| {
-        let model = s.model.map(|m| (m.staleness > STALE, (m.score_drift / DRIFT_STEP) as u32));
+        let model = s.model.map(|m| {
+            (m.staleness > STALE, (s.wear / WEAR_STEP) as u32, (m.score_drift / DRIFT_STEP) as u32)
+        });
         (s.alarms.priority, s.silent && s.model.is_some(), model)
     };
     trouble(b).cmp(&trouble(a)).then_with(|| a.alarms.asset.cmp(&b.alarms.asset))

@@ -225,7 +225,9 @@ impl AlarmRecord {
 
     /// Gives a tag its new name. The sentences stay as they were said.
     pub fn rename_tag(&mut self, from: &str, to: &Name) {
-        let parts = self.first_explanation.tags.iter_mut().chain(&mut self.explanation.tags);
+        let explanations = [&mut self.first_explanation, &mut self.explanation];
+        let parts =
+            explanations.into_iter().chain(&mut self.graver).flat_map(|said| &mut said.tags);
         let worst = self.worst.as_mut().map(|worst| &mut worst.tag);
         let names = parts.map(|part| &mut part.tag).chain(&mut self.cause).chain(worst);
         names.filter(|name| ***name == *from).for_each(|name| name.clone_from(to));

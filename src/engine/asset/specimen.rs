@@ -21,11 +21,12 @@ impl Asset {
 
     pub fn kinship(&self) -> Option<u64> {
         let mut hash = xxhash_rust::xxh64::Xxh64::new(0);
-        for (_, tag) in self.comparable_tags() {
+        let tags = self.comparable_tags();
+        for (_, tag) in &tags {
             hash.update(tag.name.as_bytes());
             hash.update(&[0]);
         }
-        self.warm.then(|| hash.digest())
+        (self.warm && !tags.is_empty()).then(|| hash.digest())
     }
 
     pub fn specimen(&self, most_rows: usize) -> Specimen {

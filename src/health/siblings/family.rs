@@ -6,7 +6,7 @@
 
 use ndarray::{Array2, ArrayView1, Axis};
 
-use crate::engine::{Design, Name, Specimen, Target};
+use crate::engine::{Design, Fit, Name, Specimen, Target};
 use crate::numeric;
 
 /// The first so many members teach the relations, with about so many rows in all.
@@ -77,11 +77,19 @@ impl Family {
         Self { tags, members, scales, within, design }
     }
 
-    /// A tag's levels, at conditions that none of the `barred` tags is among.
-    pub fn level(&self, tag: usize, barred: &[usize]) -> Levels {
-        let values = self.within.column(tag).iter().map(|curve| curve[0]).collect();
-        let target = Target { values, own: [barred, &[tag]].concat(), incumbents: Vec::new() };
-        let fit = self.design.fit(std::slice::from_ref(&target)).pop().flatten();
+    /// The levels of some tags, at conditions that none of the `barred` tags is among.
+    pub fn levels(&self, tags: &[usize], barred: &[usize]) -> Vec<Levels> {
+        let target = |&tag: &usize| Target {
+            values: self.within.column(tag).iter().map(|curve| curve[0]).collect(),
+            own: [barred, &[tag]].concat(),
+            incumbents: Vec::new(),
+        };
+        let targets: Vec<_> = tags.iter().map(target).collect();
+        let fits = tags.iter().zip(self.design.fit(&targets));
+        fits.map(|(&tag, fit)| self.level(tag, fit)).collect()
+    }
+
+    fn level(&self, tag: usize, fit: Option<Fit>) -> Levels {
         let (terms, expected) = fit.map(|fit| (fit.terms, fit.expected)).unwrap_or_default();
 
         let Scale { centre, span, .. } = self.scales[tag];
@@ -91,9 +99,14 @@ impl Family {
             });
             span * f64::from(products.sum::<f32>())
         };
-        let residual = |(row, value): (usize, &f32)| value - expected.get(row).unwrap_or(&0.0);
-        let squares =
-            target.values.iter().enumerate().map(residual).map(|residual| residual.powi(2));
+        let residual = |(row, curve): (usize, &Curve)| curve[0] - expected.get(row).unwrap_or(&0.0);
+        let squares = self
+            .within
+            .column(tag)
+            .into_iter()
+            .enumerate()
+            .map(residual)
+            .map(|residual| residual.powi(2));
         let mean = |member: &Member| centre + span * f64::from(member.means[tag][0]);
         Levels {
             means: self.members.iter().map(mean).collect(),

@@ -74,7 +74,7 @@ impl Siblings {
             let members = names.into_iter().filter_map(|name| Some((specimen(&name)?, name)));
             let family = Family::new(members);
             if family.members.len() >= FEWEST_SIBLINGS {
-                let mut judge = Judge { family: &family, spreads: HashMap::default() };
+                let mut judge = Judge::new(&family);
                 for (place, member) in family.members.iter().enumerate() {
                     let (siblings, standouts) = (family.members.len() - 1, judge.standouts(place));
                     found.insert(member.name.clone(), Kin { siblings, standouts });
@@ -111,7 +111,13 @@ struct Judge<'a> {
     spreads: HashMap<(usize, Vec<usize>), Spread>,
 }
 
-impl Judge<'_> {
+impl<'a> Judge<'a> {
+    fn new(family: &'a Family) -> Self {
+        let tags = Vec::from_iter(0..family.tags.len());
+        let spreads = family.levels(&tags, &[]).into_iter().map(Spread::new);
+        Self { family, spreads: tags.iter().map(|&tag| (tag, Vec::new())).zip(spreads).collect() }
+    }
+
     fn standouts(&mut self, member: usize) -> Vec<Standout> {
         let mut named: Vec<usize> = Vec::new();
         while named.len() < MOST_TAGS {
@@ -158,7 +164,7 @@ impl Judge<'_> {
     fn spread(&mut self, tag: usize, suspects: &[usize]) -> &Spread {
         let mut key = (tag, Vec::new());
         loop {
-            let fit = || Spread::new(self.family.level(tag, &key.1));
+            let fit = || Spread::new(self.family.levels(&[tag], &key.1).remove(0));
             let conditions = &self.spreads.entry(key.clone()).or_insert_with(fit).levels.conditions;
             match conditions.iter().find(|condition| suspects.contains(condition)) {
                 Some(&suspect) => key.1.push(suspect),

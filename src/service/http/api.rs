@@ -10,7 +10,7 @@ use axum::{Extension, Json, Router};
 use serde_json::{Map, Value, json};
 
 use super::Failure;
-use super::view::asset::{Asset, AssetQuery};
+use super::view::asset::{Asset, AssetQuery, READINGS};
 use super::view::fleet::{Fleet, FleetQuery};
 use super::view::health::{Comparer, Ranking};
 use super::view::messages::Messages;
@@ -57,7 +57,9 @@ async fn asset(
     handle: State<Handle>,
     query: Result<Query<AssetQuery>, QueryRejection>,
 ) -> Answer<Asset> {
-    Ok(Json(Asset::fetch(&handle, &query?.name).await?.ok_or(CommandError::UnknownAsset)?))
+    Ok(Json(
+        Asset::fetch(&handle, &query?.name, READINGS).await?.ok_or(CommandError::UnknownAsset)?,
+    ))
 }
 
 async fn health(

@@ -46,6 +46,9 @@ fn an_operator_follows_an_alarm_from_an_empty_plant_to_its_end() {
     browser.click("[data-command=shelve] button");
     browser.await_text("#summary", "shelved until");
     assert_eq!(place(), before);
+    browser.click("#adjust");
+    browser.await_text("#changes", "Live changes");
+    browser.click("h1 a");
     browser.click("[data-command=forget] button");
     browser.answer(false);
     browser.click("[data-command=unshelve] button:enabled");

@@ -51,7 +51,7 @@ pub async fn page(
         @if let Some(tags) = &tags {
             section.card #verbs {
                 h2 #known data-live { "Commands" }
-                textarea #note rows="1" maxlength="1000" placeholder="A note for the history" aria-label="A note for the history" {}
+                textarea #note rows="1" maxlength="300" placeholder="A note for the history" aria-label="A note for the history" {}
                 datalist #tags { @for tag in tags { option value=(tag) {} } }
                 @for verb in verbs() { (form(&viewer, &name, verb, &given)) }
             }

@@ -5,7 +5,7 @@ use axum::http::StatusCode;
 use axum::response::Html;
 use maud::{Markup, html};
 
-use super::links::{address, alarm_line, asset_link, record_address};
+use super::links::{address, adjust_link, alarm_line, asset_link, record_address};
 use super::viewer::Viewer;
 use super::{charts, commands};
 use crate::plot::{Sheet, alarm, parts};
@@ -29,8 +29,13 @@ pub async fn page(
         return Ok((StatusCode::NOT_FOUND, viewer.page("", "No such alarm", body)));
     };
     let clock = &viewer.clock;
-    let Surroundings { close_up, tags, latest, similar } =
-        Surroundings::fetch(&viewer.handle, &record, &period, &clock.zone).await?;
+    let Surroundings { close_up, tags, latest, similar } = Surroundings::fetch(
+        &viewer.handle,
+        &record,
+        (!viewer.keeps_charts).then_some(&period),
+        &clock.zone,
+    )
+    .await?;
     let sheet = Sheet::new(&close_up.frame, close_up.period, &tags, [&record], &clock.zone).live();
     let [from, to] = close_up.period.map(|time| time.to_string());
     let all_tags = address("asset", &[("name", &record.asset), ("from", &from), ("to", &to)]);
@@ -42,8 +47,8 @@ pub async fn page(
                     h2 { "Then and now" }
                     (alarm::then_and_now(&record, &close_up.leading, Some(&latest)))
                 }
-                section.card #charts data-live {
-                    div.bar {
+                section.card #charts data-live data-slow {
+                    div.bar data-pause=(charts::pause(close_up.period)) {
                         h2 { "Before, during and after" }
                         span.steps {
                             (charts::steps(&record_address(&record), close_up.period))
@@ -52,7 +57,7 @@ pub async fn page(
                     }
                     (alarm::charts(&close_up, &sheet, &tags))
                 }
-                section.card #similar data-live {
+                section.card #similar data-live data-slow {
                     h2 { "Similar alarms, and what was found" }
                     @if similar.is_empty() { p.quiet { "None is on record." } }
                     @for other in &similar { (alarm_line(other, clock, true)) }
@@ -60,9 +65,9 @@ pub async fn page(
             }
             aside {
                 section.card #act {
-                    h2 { "Judge it" }
+                    div.bar { h2 { "Judge it" } (adjust_link(&record.asset)) }
                     @if is_latest { div #commands data-live { (commands::judgements(&record)) } }
-                    @else { p.quiet { "Its asset was forgotten since, and a later alarm has its id." } }
+                    @else { p.quiet { "Its asset has started afresh since, and a later alarm has its id." } }
                 }
                 section.card #history data-live { h2 { "What was done" } (actions(&viewer, &record)) }
             }

@@ -11,13 +11,13 @@ use maud::{Markup, html};
 use super::charts::{self, TagQuery};
 use super::commands;
 use super::fleet::badges;
-use super::links::{address, alarm_address, search_field};
+use super::links::{address, adjust_link, alarm_address, search_field};
 use super::viewer::Viewer;
 use crate::engine::{Alarm, Detail, KnownPattern, Summary};
 use crate::health::{Health, Kin};
 use crate::plot::{health, parts, text};
 use crate::service::http::Failure;
-use crate::service::http::view::asset::Asset;
+use crate::service::http::view::asset::{Asset, READINGS};
 use crate::service::http::view::health::Comparer;
 use crate::service::http::view::period::PeriodQuery;
 use crate::state::Record;
@@ -31,7 +31,8 @@ pub async fn page(
     Query(period): Query<PeriodQuery>,
 ) -> Result<(StatusCode, Html<String>), Failure> {
     let name = &query.name;
-    let Some(asset) = Asset::fetch(&viewer.handle, name).await? else {
+    let readings = if viewer.keeps_charts { 0 } else { READINGS };
+    let Some(asset) = Asset::fetch(&viewer.handle, name, readings).await? else {
         let alarms = address("inbox", &[("search", name), ("reviewed", "true")]);
         let body = html! {
             div #unknown data-live { h1 { (parts::name(name)) } p { "There is no such asset now. " a href=(alarms) { "Look for its past alarms" } } }
@@ -59,14 +60,14 @@ pub async fn page(
                 div #alarms data-live { @for alarm in &summary.alarms.alarms { (alarm_card(&viewer, name, alarm)) } }
                 section.card {
                     div.filters { (search_field("tags", &query.tags, "Search the tags")) (charts::exact_period(&period)) }
-                    div #charts data-live { (drawn) }
+                    div #charts data-live data-slow { (drawn) }
                 }
                 div #health data-live { (health_card(&viewer, health.as_ref(), siblings.as_ref().and_then(|siblings| siblings.of(name)))) }
                 div #patterns data-live data-steady { @if !patterns.is_empty() { (patterns_card(&viewer, name, patterns)) } }
             }
             aside {
                 section.card #act {
-                    div.bar { h2 { "Act" } a href=(address("adjust", &[("name", name)])) { "Adjust" } }
+                    div.bar { h2 { "Act" } (adjust_link(name)) }
                     div #commands data-live { (commands::of_asset(summary)) }
                 }
                 div #history data-live { @if !history.is_empty() { (history_card(&viewer, history)) } }
@@ -114,7 +115,7 @@ fn health_card(viewer: &Viewer, health: Option<&Health>, kin: Option<&Kin>) -> M
                 @if let Some(health) = health { (health::wear(health, &viewer.clock.zone, html! { "Over the last weeks" })) }
                 @if let Some(kin) = kin {
                     (health::standouts(kin, &html! { "Beside its siblings" }))
-                    @if kin.standouts.is_empty() { p { "At equal conditions it is like its " (text::counted(kin.siblings, "sibling")) "." } }
+                    @if kin.standouts.is_empty() { p { "At equal conditions, it is not singled out among its " (text::counted(kin.siblings, "sibling")) "." } }
                 }
             }
         }

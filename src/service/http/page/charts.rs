@@ -11,7 +11,7 @@ use crate::engine::{Detail, TagDetail, Time};
 use crate::plot::{Sheet, text};
 use crate::review::{POINTS, Search};
 use crate::service::http::Failure;
-use crate::service::http::view::asset::{ALL, Asset, PERIODS, Stretch};
+use crate::service::http::view::asset::{ALL, Asset, MOST_ALARMS, PERIODS, Stretch};
 use crate::service::http::view::period::PeriodQuery;
 
 /// Charts on one page: an asset may have hundreds of tags.
@@ -47,10 +47,8 @@ pub async fn of_asset(
     let names = shown.iter().map(|tag| tag.tag.clone()).collect();
     let Stretch { period, frame, alarms } =
         asset.stretch(&viewer.handle, &asked, &viewer.clock.zone, names).await?;
-    // Without the archive, counters come as rates already.
-    let tags =
-        if viewer.handle.settings().archive.enabled { &asset.detail.series[..] } else { &[] };
-    let sheet = Sheet::new(&frame, period, tags, &alarms, &viewer.clock.zone).live();
+    let tags = asset.tags_as_drawn(&viewer.handle);
+    let sheet = Sheet::new(&frame, period, &tags, &alarms, &viewer.clock.zone).live();
 
     let here = address("asset", &[("name", &query.name), ("tags", &query.tags)]);
     let as_asked = address(
@@ -62,9 +60,8 @@ pub async fn of_asset(
         "inbox",
         &[("search", &query.name), ("from", &from), ("to", &to), ("reviewed", "true")],
     );
-    let pause = (period[1].seconds_since(period[0]) / POINTS as f64).min(LONGEST_PAUSE);
     Ok(html! {
-        div data-pause=(format!("{pause:.0}")) {
+        div data-pause=(pause(period)) {
             div.bar { (presets(&here, &asked)) span.steps { (steps(&here, period)) } }
             p.quiet { (viewer.clock.time(period[0])) " to " (viewer.clock.time_after(period[1], period[0])) ". Drag across a chart to zoom in." }
             @if found.is_empty() { p.quiet { "No tag's name matches." } }
@@ -76,12 +73,17 @@ pub async fn of_asset(
             }))
             (pager(&as_asked, query.offset, TAGS, found.len()))
             @if !alarms.is_empty() {
-                h3 { (text::counted(alarms.len(), "alarm")) " in this period" }
+                h3 { @if alarms.len() >= MOST_ALARMS as usize { "The latest " } (text::counted(alarms.len(), "alarm")) " in this period" }
                 @for alarm in alarms.iter().take(ALARMS) { (alarm_line(alarm, &viewer.clock, false)) }
-                @if alarms.len() > ALARMS { p { a href=(all_alarms) { "See them all" } } }
+                @if alarms.len() > ALARMS { p { a href=(all_alarms) { "Find them in the inbox" } } }
             }
         }
     })
+}
+
+/// The seconds after which the charts of a period are drawn again.
+pub fn pause([from, to]: [Time; 2]) -> u32 {
+    (to.seconds_since(from) / POINTS as f64).min(LONGEST_PAUSE) as u32
 }
 
 /// The tags that a search finds: those that lead an alarm, those in drift, and then the rest.
@@ -99,7 +101,9 @@ fn matching_tags<'a>(detail: &'a Detail, words: &str) -> Vec<&'a TagDetail> {
 
 fn remark(tag: &TagDetail) -> Markup {
     html! {
-        "now " strong { (text::number(tag.values.last().copied().unwrap_or(f64::NAN))) }
+        @if let Some(&value) = tag.values.iter().rfind(|value| !value.is_nan()).filter(|_| !tag.state) {
+            "now " strong { (text::number(value)) }
+        }
         @if tag.drift > 0.0 { span.drift[tag.drift > 1.0] { " · wear " (text::multiple(tag.drift)) } }
     }
 }

@@ -11,7 +11,7 @@ function reply(words) {
   replyTimer = setTimeout(() => (line.hidden = true), REPLY_MS);
 }
 
-// Gives the cause if the command was not carried out, or else its result if it has one.
+// Gives the `refusal` if the command was not carried out, or else its `result` if it has one.
 async function post(form) {
   const note = document.getElementById("note");
   const fields = [...new FormData(form), ["note", note?.value.trim()], ["by", "the page"]];
@@ -25,10 +25,10 @@ async function post(form) {
       body: JSON.stringify(command),
       signal: AbortSignal.timeout(TIMEOUT_MS),
     });
-    if (!answer.ok) return answer.status === 401 ? SIGN_IN : `${(await answer.json()).error}.`;
+    if (!answer.ok) return { refusal: answer.status === 401 ? SIGN_IN : `${(await answer.json()).error}.` };
     result = (await answer.json()).result;
   } catch {
-    return "no answer from isowatch.";
+    return { refusal: "no answer from isowatch." };
   }
   if (note) note.value = "";
   // An entry stays in its list for a while, and must not be answered twice.
@@ -36,13 +36,15 @@ async function post(form) {
   entry?.classList.add("done");
   for (const button of entry?.querySelectorAll("button") ?? []) button.disabled = true;
   served.delete(form.closest("[data-live]")?.id);
-  return result;
+  return { result };
 }
 
 async function send(forms, label) {
-  let words;
-  for (const form of forms) words = (await post(form)) ?? words;
-  reply(`${label}: ${words ?? "done."}`);
+  const outcomes = [];
+  for (const form of forms) outcomes.push(await post(form));
+  const refused = outcomes.filter(({ refusal }) => refusal);
+  const share = refused.length && outcomes.length > 1 ? `${refused.length} of ${outcomes.length} failed: ` : "";
+  reply(`${label}: ${share}${refused[0]?.refusal ?? outcomes[0]?.result ?? "done."}`);
   document.activeElement.blur();
   chartsDrawn = -Infinity;
   refresh();

@@ -8,6 +8,7 @@ use super::commands;
 use super::fleet::MAX_ROWS;
 use super::links::{address, alarm_line, pager, search_field};
 use super::viewer::Viewer;
+use crate::engine::Time;
 use crate::plot::text;
 use crate::review::{Entry, Inbox};
 use crate::service::http::Failure;
@@ -40,20 +41,26 @@ pub async fn page(
     let title =
         if query.reviewed { text::counted(inbox.alarms, "alarm") } else { headline(&inbox) };
     let (reviewed, limit) = (if query.reviewed { "true" } else { "" }, query.limit.to_string());
-    let group = query.group.map(|began| began.to_string()).unwrap_or_default();
     let filters = [
         ("search", &*query.search),
-        ("kind", &query.kind),
         ("from", &query.from),
         ("to", &query.to),
         ("reviewed", reviewed),
         ("limit", &limit),
     ];
-    let with = |group: &str| address("inbox", &[&filters[..], &[("group", group)]].concat());
+    let with = |kind: &str, raised: Option<(Time, Time)>| {
+        let (first, last) =
+            raised.map(|(first, last)| (first.to_string(), last.to_string())).unwrap_or_default();
+        address(
+            "inbox",
+            &[&filters[..], &[("kind", kind), ("first", &first), ("last", &last)]].concat(),
+        )
+    };
+    let opened = query.first.zip(query.last);
     let body = html! {
         div #overview data-live {
             h1 { (title) }
-            @if query.group.is_some() { p { "These began together. " a href=(with("")) { "Back to the inbox" } } }
+            @if opened.is_some() { p { "These began together. " a href=(with("", None)) { "Back to the inbox" } } }
         }
         section.card {
             div.filters {
@@ -68,14 +75,14 @@ pub async fn page(
                     @match &entry.alarms[..] {
                         [] => {}
                         [alarm] if entry.size == 1 => (single(&viewer, alarm)),
-                        _ => {
-                            @let began = entry.began.to_string();
-                            (together(&viewer, entry, &with(&began)))
+                        [first, ..] => {
+                            @let kind = if query.kind.is_empty() { first.kind.as_str() } else { &query.kind };
+                            (together(&viewer, entry, &with(kind, Some((entry.first, entry.last)))))
                         }
                     }
                 }
                 @if inbox.entries.len() > 1 { div.bar.ending { span {} (commands::for_all("Acknowledge all on this page")) } }
-                (pager(&with(&group), query.offset, query.limit, inbox.matching))
+                (pager(&with(&query.kind, opened), query.offset, query.limit, inbox.matching))
             }
         }
     };
@@ -109,7 +116,7 @@ fn together(viewer: &Viewer, entry: &Entry, all: &str) -> Markup {
     html! {
         div.group {
             div.bar {
-                div { b { (text::count(entry.size)) " alarms began together" } " " span.quiet { (viewer.clock.time(entry.began)) ". Look for a cause that they share." } }
+                div { b { (text::count(entry.size)) " alarms began together" } " " span.quiet { (viewer.clock.time(entry.first)) ". Look for a cause that they share." } }
                 @if entry.size > entry.alarms.len() { a href=(all) { "See all" } } @else { (commands::for_all("Acknowledge these")) }
             }
             @for alarm in &entry.alarms { (single(viewer, alarm)) }

@@ -36,6 +36,10 @@ pub fn asset_link(name: &str) -> Markup {
     html! { a href=(asset_address(name)) { (parts::name(name)) } }
 }
 
+pub fn adjust_link(name: &str) -> Markup {
+    html! { a #adjust href=(address("adjust", &[("name", name)])) { "Adjust" } }
+}
+
 /// An alarm in a list, leading to its page.
 pub fn alarm_line(record: &AlarmRecord, clock: &Clock, with_asset: bool) -> Markup {
     let title = html! { @if with_asset { (asset_link(&record.asset)) " " } "#" (record.id) };

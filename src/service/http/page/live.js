@@ -64,7 +64,7 @@ async function refresh(atOnce = false) {
     if (parts.some((part) => !page.getElementById(part.id))) return location.reload();
     document.title = page.title;
     for (const part of parts) {
-      if ((keepsCharts && part.id === "charts") || (!atOnce && inUse(part))) continue;
+      if ((keepsCharts && part.matches("[data-slow]")) || (!atOnce && inUse(part))) continue;
       replace(part, page.getElementById(part.id));
       if (part.id === "charts") chartsDrawn = performance.now();
     }
@@ -95,9 +95,13 @@ document.addEventListener("input", ({ target }) => {
   if (target.value) query.set(target.name, target.value);
   else query.delete(target.name);
   history.replaceState(null, "", `?${query}`);
+  chartsDrawn = -Infinity;
   filtering = refresh(true);
 });
 
+addEventListener("pointermove", ({ target }) => {
+  if (target.closest?.("[data-steady]")) lastTouch = performance.now();
+});
 for (const type of ["pointerdown", "pointerup", "pointercancel"]) {
   addEventListener(type, () => {
     pointerDown = type === "pointerdown";

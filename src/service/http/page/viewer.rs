@@ -27,7 +27,7 @@ const KEEPS_CHARTS: &str = "isowatch-keeps-charts";
 pub struct Viewer {
     pub handle: Handle,
     pub clock: Clock,
-    /// Whether the part that is marked `data-every` may be left out.
+    /// Whether the parts that are marked `data-slow` may be left out.
     pub keeps_charts: bool,
 }
 

@@ -3,22 +3,25 @@
 use jiff::tz::TimeZone;
 use serde::Deserialize;
 
-use super::asset::{Asset, present};
+use super::asset::{Asset, READINGS, present};
 use super::period::PeriodQuery;
 use super::read;
 use crate::archive::{self, Frame, Range};
 use crate::engine::{Name, TagDetail, Time};
 use crate::plot::alarm::Latest;
-use crate::review::{CloseUp, similar};
+use crate::review::{CloseUp, POINTS, similar};
 use crate::service::http::Failure;
 use crate::service::{Handle, now};
 use crate::state::{self, AlarmRecord};
+
+/// A tag's latest value is looked for among so many readings, since not each has every tag.
+const LATEST_READINGS: usize = 16;
 
 #[derive(Deserialize)]
 pub struct AlarmQuery {
     pub asset: String,
     pub id: u64,
-    /// Which alarm of that id is meant, since ids start again if an asset is forgotten.
+    /// Which alarm of that id is meant, since ids start again after a warm start.
     pub raised: Option<Time>,
 }
 
@@ -30,16 +33,12 @@ impl AlarmQuery {
         read(handle, move |dir| {
             let store = state::Reader::open(dir)?;
             let latest = if active.is_some() { active } else { store.alarm(&asset, id)? };
-            Ok(
-                match raised
-                    .filter(|&raised| latest.as_ref().is_some_and(|latest| latest.raised != raised))
-                {
-                    Some(raised) => {
-                        store.alarm_raised_at(&asset, id, raised)?.map(|earlier| (earlier, false))
-                    }
-                    None => latest.map(|latest| (latest, true)),
-                },
-            )
+            match (latest, raised) {
+                (Some(latest), Some(raised)) if latest.raised != raised => {
+                    Ok(store.alarm_raised_at(&asset, id, raised)?.map(|earlier| (earlier, false)))
+                }
+                (latest, _) => Ok(latest.map(|latest| (latest, true))),
+            }
         })
         .await
     }
@@ -56,50 +55,50 @@ pub struct Surroundings {
 }
 
 impl Surroundings {
-    /// Reads them, over the period that `query` asks for or else the one that suits the alarm.
+    /// Reads them, over the period that `query` asks for or else the one that suits the alarm. With
+    /// no query, the close-up's readings and the similar alarms are left out.
     pub async fn fetch(
         handle: &Handle,
         alarm: &AlarmRecord,
-        query: &PeriodQuery,
+        query: Option<&PeriodQuery>,
         zone: &TimeZone,
     ) -> Result<Self, Failure> {
-        let (alarm, asset) = (alarm.clone(), Asset::fetch(handle, &alarm.asset).await?);
-        let end = asset.as_ref().map_or_else(now, |asset| present(&asset.detail.summary));
-        let ([from, to], unwritten) =
-            (query.ends(zone, end)?, handle.unarchived(&alarm.asset).await?);
         let has_archive = handle.settings().archive.enabled;
+        let readings = if has_archive { LATEST_READINGS } else { READINGS };
+        let (alarm, asset) = (alarm.clone(), Asset::fetch(handle, &alarm.asset, readings).await?);
+        let end = asset.as_ref().map_or_else(now, |asset| present(&asset.detail.summary));
+        let asked = query.map(|query| query.ends(zone, end)).transpose()?;
+        let tags = asset.as_ref().map(|asset| asset.tags_as_drawn(handle)).unwrap_or_default();
+        let recent = asset.as_ref().map(Asset::recent_frame).unwrap_or_default();
+        let unwritten = handle.unarchived(&alarm.asset).await?;
         read(handle, move |dir| {
             let archive = archive::Reader::open(dir)?.with_unwritten(unwritten);
-            let suited = CloseUp::period(&archive, &alarm, end)?;
-            let period = [from.unwrap_or(suited[0]), to.unwrap_or(suited[1])];
-            let tags = asset.as_ref().map(|asset| asset.detail.series.clone()).unwrap_or_default();
-            let mut close_up = CloseUp::read(&archive, &alarm, &tags, period)?;
-            let mut latest = Vec::new();
-            if let Some(asset) = asset {
-                let newest = [asset.detail.summary.newest; 2];
-                let last = if has_archive {
-                    archive.frame(&Range::of(&alarm.asset, newest), 1)?
-                } else {
-                    close_up.frame = asset.recent_frame().within(period);
-                    asset.recent_frame().within(newest)
-                };
-                let is_quantity = |tag: &&TagDetail| !tag.counter && !tag.state;
-                latest.extend(
-                    tags.iter().filter(is_quantity).filter_map(|tag| last_value(&last, &tag.tag)),
-                );
+            let (mut period, mut alike) = ([alarm.raised; 2], Vec::new());
+            if let Some([from, to]) = asked {
+                let suited = CloseUp::period(&archive, &alarm, end)?;
+                period = [from.unwrap_or(suited[0]), to.unwrap_or(suited[1])];
+                alike = similar(&state::Reader::open(dir)?, &alarm)?;
             }
-            Ok(Self {
-                close_up,
-                tags,
-                latest,
-                similar: similar(&state::Reader::open(dir)?, &alarm)?,
-            })
+            let mut close_up = CloseUp::read(&archive, &alarm, &tags, period)?;
+            let last = match recent.times[..] {
+                [first, ..] if has_archive => {
+                    archive.frame(&Range::of(&alarm.asset, [first, end]), POINTS)?
+                }
+                _ => recent.clone(),
+            };
+            if !has_archive {
+                close_up.frame = recent.within(period);
+            }
+            let quantities = tags.iter().filter(|tag| !tag.counter && !tag.state);
+            let latest = quantities.filter_map(|tag| last_value(&last, &tag.tag)).collect();
+            Ok(Self { close_up, tags, latest, similar: alike })
         })
         .await
     }
 }
 
 fn last_value(frame: &Frame, tag: &Name) -> Option<Latest> {
-    let (series, row) = (frame.series(tag)?, frame.len().checked_sub(1)?);
+    let series = frame.series(tag)?;
+    let row = series.values.iter().rposition(|value| !value.is_nan())?;
     Some((tag.clone(), series.values[row], series.band(row)))
 }

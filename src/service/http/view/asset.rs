@@ -8,17 +8,17 @@ use serde::{Deserialize, Serialize};
 use super::period::PeriodQuery;
 use super::read;
 use crate::archive::{self, Frame, Range, Series};
-use crate::engine::{Detail, Name, Summary, Time};
+use crate::engine::{Detail, Name, Summary, TagDetail, Time};
 use crate::review::POINTS;
 use crate::service::http::Failure;
 use crate::service::{Handle, Stopped, now};
 use crate::state::{self, AlarmRecord, Record, Selection};
 
 /// The engine's latest readings that come with an asset.
-const READINGS: usize = 500;
+pub const READINGS: usize = 500;
 const RECORDS: usize = 100;
 /// The most alarms that are shaded in a period.
-const MOST_ALARMS: u32 = 500;
+pub const MOST_ALARMS: u32 = 500;
 
 /// The periods on offer: as an address spells them, in words, and in seconds.
 pub const PERIODS: [(&str, &str, u64); 8] = [
@@ -61,10 +61,14 @@ pub fn present(asset: &Summary) -> Time {
 }
 
 impl Asset {
-    pub async fn fetch(handle: &Handle, name: &str) -> Result<Option<Self>, Stopped> {
+    pub async fn fetch(
+        handle: &Handle,
+        name: &str,
+        readings: usize,
+    ) -> Result<Option<Self>, Stopped> {
         let history = handle.history(Some(name), RECORDS).await?;
         let name = name.to_owned();
-        let detail = handle.inspect(move |engine| engine.detail(&name, READINGS)).await?;
+        let detail = handle.inspect(move |engine| engine.detail(&name, readings)).await?;
         Ok(detail.map(|detail| Self { detail, history }))
     }
 
@@ -104,6 +108,7 @@ impl Asset {
             };
             let frame = match recent {
                 Some(recent) => recent.within(period),
+                None if tags.is_empty() => archive.times(&range, POINTS)?,
                 None => archive.frame(&range, POINTS)?,
             };
             let Range { from, to, .. } = range;
@@ -114,20 +119,21 @@ impl Asset {
         .await
     }
 
-    /// The engine's latest readings, which are all there is without an archive.
+    /// Its tags, as its frames hold them. The engine's own readings have counters as rates already.
+    pub fn tags_as_drawn(&self, handle: &Handle) -> Vec<TagDetail> {
+        let has_totals = handle.settings().archive.enabled;
+        let drawn =
+            |tag: &TagDetail| TagDetail { counter: tag.counter && has_totals, ..tag.clone() };
+        self.detail.series.iter().map(drawn).collect()
+    }
+
+    /// The engine's latest readings, which are all there is without an archive. The engine does not
+    /// keep what it expected of them.
     pub fn recent_frame(&self) -> Frame {
         let Detail { times, scores, series, .. } = &self.detail;
         let rows = times.len();
-        let series = series.iter().map(|tag| {
-            let [low, high] = tag.expected.unwrap_or([f64::NAN; 2]);
-            let (expected, margin) = (low.midpoint(high), 0.5 * (high - low) as f32);
-            Series::of_readings(
-                tag.tag.clone(),
-                tag.values.clone(),
-                vec![expected; rows],
-                vec![margin; rows],
-            )
-        });
+        let series =
+            series.iter().map(|tag| Series::of_values(tag.tag.clone(), tag.values.clone()));
         Frame {
             times: times.clone(),
             readings: vec![1; rows],

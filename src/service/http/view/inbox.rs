@@ -26,7 +26,9 @@ pub struct InboxQuery {
     pub from: String,
     pub to: String,
     pub reviewed: bool,
-    pub group: Option<Time>,
+    /// With both, only the alarms raised between them are listed, each by itself.
+    pub first: Option<Time>,
+    pub last: Option<Time>,
     pub offset: usize,
     pub limit: usize,
 }
@@ -34,7 +36,17 @@ pub struct InboxQuery {
 impl Default for InboxQuery {
     fn default() -> Self {
         let (search, kind, from, to) = Default::default();
-        Self { search, kind, from, to, reviewed: false, group: None, offset: 0, limit: 50 }
+        Self {
+            search,
+            kind,
+            from,
+            to,
+            reviewed: false,
+            first: None,
+            last: None,
+            offset: 0,
+            limit: 50,
+        }
     }
 }
 
@@ -49,7 +61,7 @@ impl InboxQuery {
             category: category
                 .map_err(|why| Failure::new(StatusCode::BAD_REQUEST, format!("`kind`: {why}")))?,
             reviewed: self.reviewed,
-            group: self.group,
+            raised: self.first.zip(self.last).map(Into::into),
         };
         let (offset, limit) = (self.offset, self.limit.min(MOST_ENTRIES));
         read(handle, move |dir| Ok(Inbox::read(&Reader::open(dir)?, &filter, offset, limit)?)).await
