@@ -30,7 +30,7 @@ pub use broker_url::{BrokerUrl, BrokerUrlError};
 pub use http::Http;
 pub use notify::{Notify, Route, RouteKind};
 use overrides::Override;
-pub(crate) use secret::hide_addresses;
+use secret::hide_addresses;
 pub use secret::{Secret, SecretError};
 pub use service::{Limits, Metrics, Output, State};
 pub use sources::Flags;

@@ -15,7 +15,7 @@ pub struct Secret(String);
 #[error("cannot read the secret in {path}: {cause}")]
 pub struct SecretError {
     path: PathBuf,
-    cause: std::io::Error,
+    pub(crate) cause: std::io::Error,
 }
 
 impl Secret {

@@ -34,6 +34,8 @@ pub struct Message {
     pub is_urgent: bool,
     /// Each piece of news in full, for programs.
     pub events: Vec<Value>,
+    /// The mailboxes that it has yet to reach; none if it is for all.
+    pub only_for: Vec<String>,
 }
 
 /// What the words of a message depend on.
@@ -62,6 +64,7 @@ impl Wording {
             link,
             is_urgent: batch.iter().any(|news| news.event.is_urgent()),
             events: batch.iter().map(|news| self.event(instance, news)).collect(),
+            only_for: batch[0].only_for.clone(),
         }
     }
 
@@ -69,7 +72,7 @@ impl Wording {
     pub fn test(&self, route: &str, now: Time) -> Message {
         let details = vec![format!("The route \"{route}\" works. Check that the link does too.")];
         let (subject, facts) = (Subject::Test, Facts::new(now, details));
-        let news = News { number: now.micros(), time: now, subject, event: Event::Report, facts };
+        let news = News::new(now.micros(), now, subject, Event::Report, facts);
         self.message("test", &[news])
     }
 

@@ -13,10 +13,11 @@ use std::time::Duration;
 
 use lettre::transport::smtp::extension::ClientId;
 
-use crate::config::{self, Settings};
+use self::send::Authorities;
+use crate::config::{self, Notify, Settings};
 pub use message::{Message, Wording};
 pub use news::Subject;
-pub use rules::{Dispatcher, Rules};
+pub use rules::{Dispatcher, Rules, Silent};
 pub use send::Sender;
 
 /// A route's settings cannot be used. The text names the key, and no secret.
@@ -37,12 +38,14 @@ pub struct Failure {
 }
 
 /// What is to become of a message that failed.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 pub enum Retry {
     /// It is tried again, and no sooner than this.
     After(Duration),
     /// It was too large, and is tried again in parts.
     InParts,
+    /// These mailboxes have deferred it, and it is tried again for them alone.
+    For(Vec<String>),
     /// It has reached those whom it can.
     Never,
 }
@@ -62,13 +65,24 @@ pub struct Route {
     pub sender: Arc<Sender>,
 }
 
-/// Opens every route of `settings`. Nothing is sent, and no connection is made.
-pub fn open(settings: &Settings) -> Result<Vec<Route>, Error> {
-    let (notify, zone) = (&settings.notify, settings.time_zone());
-    let open = |(name, route): (&String, &config::Route)| {
-        let sender = Sender::open(route);
-        let sender = sender.map_err(|(key, rule)| Error { route: name.clone(), key, rule })?;
-        Ok(Route {
+/// The sender of each route, in the order of their names.
+pub struct Senders(Vec<Sender>);
+
+impl Senders {
+    /// Reads the routes' files and the system's certificates, which can take a while.
+    pub fn open(notify: &Notify) -> Result<Self, Error> {
+        let authorities = Authorities::default();
+        let open = |(name, route): (&String, &config::Route)| {
+            let sender = Sender::open(route, &authorities);
+            sender.map_err(|(key, rule)| Error { route: name.clone(), key, rule })
+        };
+        notify.routes.iter().map(open).collect::<Result<_, _>>().map(Self)
+    }
+
+    /// The routes of `settings`, whose `notify` table these were opened from.
+    pub fn into_routes(self, settings: &Settings) -> Vec<Route> {
+        let (notify, zone) = (&settings.notify, settings.time_zone());
+        let route = |((name, route), sender): ((&String, &config::Route), Sender)| Route {
             name: name.clone(),
             rules: Rules {
                 route: route.clone(),
@@ -78,9 +92,14 @@ pub fn open(settings: &Settings) -> Result<Vec<Route>, Error> {
             },
             wording: Wording { page: page_url(settings), zone: zone.clone() },
             sender: Arc::new(sender),
-        })
-    };
-    notify.routes.iter().map(open).collect()
+        };
+        notify.routes.iter().zip(self.0).map(route).collect()
+    }
+}
+
+/// Opens every route of `settings`. Nothing is sent, and no connection is made.
+pub fn open(settings: &Settings) -> Result<Vec<Route>, Error> {
+    Ok(Senders::open(&settings.notify)?.into_routes(settings))
 }
 
 /// The page's address, with no slash at its end.

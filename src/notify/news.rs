@@ -100,4 +100,17 @@ pub struct News {
     pub subject: Subject,
     pub event: Event,
     pub facts: Facts,
+    /// The mailboxes that have deferred it, if the others have it, and when they last did.
+    pub only_for: Vec<String>,
+    pub deferred_at: Option<Time>,
+}
+
+impl News {
+    pub fn new(number: i64, time: Time, subject: Subject, event: Event, facts: Facts) -> Self {
+        Self { number, time, subject, event, facts, only_for: Vec::new(), deferred_at: None }
+    }
+
+    pub fn is_deferred(&self) -> bool {
+        self.deferred_at.is_some()
+    }
 }

@@ -8,6 +8,7 @@ use super::pipeline::{Pipeline, new_ingest};
 use super::scorer::Scorer;
 use super::{Handle, now};
 use crate::config::Settings;
+use crate::notify::Senders;
 use crate::state::{Happening, Record};
 
 /// The signals that ask for a reload. From its making on, they no longer end the process.
@@ -41,7 +42,12 @@ impl Hangups {
         let load = Arc::new(load);
         while self.next().await.is_some() {
             let load = load.clone();
-            let loaded = tokio::task::spawn_blocking(move || load()).await;
+            let read = move || {
+                let settings = load()?;
+                let senders = Senders::open(&settings.notify)?;
+                anyhow::Ok((settings, senders))
+            };
+            let loaded = tokio::task::spawn_blocking(read).await;
             let loaded = loaded.unwrap_or_else(|cause| Err(cause.into()));
             if handle.tell(|pipeline| pipeline.handle_reload(loaded)).await.is_err() {
                 return;
@@ -51,8 +57,9 @@ impl Hangups {
 }
 
 impl Pipeline {
-    fn handle_reload(&mut self, loaded: anyhow::Result<Settings>) {
-        let (event, caution) = match loaded.and_then(|settings| self.reload(settings)) {
+    fn handle_reload(&mut self, loaded: anyhow::Result<(Settings, Senders)>) {
+        let reloaded = loaded.and_then(|(settings, senders)| self.reload(settings, senders));
+        let (event, caution) = match reloaded {
             Ok(fixed) if fixed.is_empty() => (Happening::Command, None),
             Ok(fixed) => {
                 let keys = fixed.join(", ");
@@ -75,10 +82,10 @@ impl Pipeline {
     }
 
     /// Returns the keys that have changed and need a restart.
-    fn reload(&mut self, new: Settings) -> anyhow::Result<Vec<String>> {
+    fn reload(&mut self, new: Settings, senders: Senders) -> anyhow::Result<Vec<String>> {
         let mut file = self.changes.file.clone();
         let fixed = file.reload(new);
-        let routes = crate::notify::open(&file)?;
+        let routes = senders.into_routes(&file);
         if file.ingest != self.changes.file.ingest {
             let mut ingest = new_ingest(&file)?;
             ingest.restore(&self.ingest.save())?;
@@ -86,8 +93,8 @@ impl Pipeline {
         }
         self.changes.file = file;
         self.apply_changes(|_| true, now());
-        let Scorer { notifier, engine, keeper, .. } = &mut self.scorer;
-        notifier.set_routes(routes, engine, keeper);
+        let Scorer { notifier, engine, resting, keeper, .. } = &mut self.scorer;
+        notifier.set_routes(routes, engine, |asset| resting.get(asset).is_some(), keeper);
         Ok(fixed)
     }
 }

@@ -45,11 +45,13 @@ impl Scorer {
         let Self { keeper, board, outputs, .. } = self;
         keeper.handle_rest(&asset);
         self.ledger.handle_rest(&asset, keeper);
-        self.notifier.handle_gone(&asset, keeper);
+        self.notifier.tell_each(keeper, |route| route.handle_rest(&asset));
         board.withdraw(&asset, keeper, outputs);
         let detail = format!("out of memory until it sends again, since {why}");
         board.record(Record::new(rest.since, Some(asset.clone()), Happening::Rest, detail), keeper);
-        self.resting.insert(asset.clone(), rest, keeper);
+        if let Some(forgotten) = self.resting.insert(asset.clone(), rest, keeper) {
+            self.notifier.tell_each(keeper, |route| route.handle_forgotten(&forgotten));
+        }
         self.departed.push(asset);
     }
 
@@ -87,6 +89,7 @@ impl Scorer {
         if let Some(summary) = engine.summary(&asset) {
             keeper.handle_return(&summary);
             self.ledger.adopt(&summary.alarms, keeper);
+            self.notifier.tell_each(keeper, |route| route.handle_alarms(&summary.alarms, &[], now));
             board.handle_return(&summary.alarms, keeper, outputs);
         }
         board.record(

@@ -70,8 +70,14 @@ impl Scorer {
                 || left_out.binary_search_by_key(&asset, |(name, _)| name).is_ok()
         };
         let ledger = Ledger::restore(&engine, is_resting, &mut keeper, now())?;
-        let notifier =
-            Notifier::restore(routes, instance.clone(), &engine, &mut keeper, telemetry)?;
+        let notifier = Notifier::restore(
+            routes,
+            instance.clone(),
+            &engine,
+            is_resting,
+            &mut keeper,
+            telemetry,
+        )?;
         let archivist = settings
             .archive
             .enabled

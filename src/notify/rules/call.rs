@@ -4,42 +4,16 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::departures::Departures;
+use super::members::Members;
 use super::{Rules, has_passed};
-use crate::engine::{Alarm, Contribution, Name, Priority, Statistic, Time};
+use crate::engine::{Alarm, Name, Priority, Time};
 use crate::notify::news::{Event, Facts};
 
-/// A fault is markedly worse at this many times the departure that was last told.
-const WORSE: f64 = 2.0;
-/// The departures that are kept of one fault.
-const MOST_DEPARTURES: usize = 32;
-/// Trouble with the broker or the store is told once it has lasted this long, which a restart of
-/// the broker does not. A shorter `settle` counts in its place.
+/// Trouble with the broker or the store is told once it has lasted this long in all, which a
+/// restart of the broker does not. The count starts anew when it has been away for as long.
+/// A shorter `settle` counts in its place.
 const TROUBLE_LASTS: Duration = Duration::from_secs(60);
-
-/// How far a tag is from the middle of what is expected, in its own unit. Severity would not do:
-/// after one step it goes on rising as the longer means fill.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-struct Departure {
-    tag: Name,
-    statistic: Statistic,
-    size: Option<f64>,
-}
-
-impl Departure {
-    fn of(part: &Contribution) -> Self {
-        let statistic = match part.statistic {
-            Statistic::Mean => Statistic::Value,
-            other => other,
-        };
-        let size = part.value.zip(part.expected);
-        let size = size.map(|(value, [low, high])| (value - low.midpoint(high)).abs());
-        Self { tag: part.tag.clone(), statistic, size: size.filter(|size| size.is_normal()) }
-    }
-
-    fn is_like(&self, other: &Self) -> bool {
-        self.tag == other.tag && self.statistic == other.statistic
-    }
-}
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Call {
@@ -48,11 +22,17 @@ pub struct Call {
     pub told: Option<Time>,
     /// Since when it has been away, by our clock.
     away_since: Option<Time>,
-    /// The departures that it must outdo to be worse.
-    departures: Vec<Departure>,
+    /// For trouble that has yet to last: how long it has been away in between.
+    respite: Duration,
+    /// For an alarm.
+    departures: Departures,
+    /// For an outage.
+    pub members: Members,
+    /// Whether all its assets are shelved, so that only its clearing is told.
+    is_muted: bool,
     is_high: bool,
     /// Whether it has got worse since it was last told.
-    is_worse: bool,
+    pub is_worse: bool,
     /// Whether it stands at high priority, and nobody has acknowledged it.
     pub is_unanswered: bool,
     /// For one that has ended: whether its asset has other alarms.
@@ -65,7 +45,10 @@ impl Call {
             facts,
             told: None,
             away_since: None,
-            departures: Vec::new(),
+            respite: Duration::ZERO,
+            departures: Departures::default(),
+            members: Members::default(),
+            is_muted: false,
             is_high: true,
             is_worse: false,
             is_unanswered: false,
@@ -79,15 +62,17 @@ impl Call {
 
     /// Whether `alarm` is this fault coming back before it was told as cleared.
     pub fn returns_as(&self, alarm: &Alarm) -> bool {
-        let has_cause = self.facts.alarm.as_ref().is_some_and(|last| last.cause == alarm.cause);
-        has_cause && self.away_since.is_some()
+        let last = self.facts.alarm.as_ref();
+        let is_alike =
+            last.is_some_and(|last| last.kind == alarm.kind && last.cause == alarm.cause);
+        is_alike && self.away_since.is_some()
     }
 
     /// Takes the present state of its alarm.
     pub fn follow(&mut self, alarm: &Alarm) {
         let is_high = alarm.priority == Priority::High;
         if is_high {
-            self.compare(alarm.explanation.tags.iter().map(Departure::of).collect());
+            self.is_worse |= self.departures.follow(alarm);
             self.is_worse |= !self.is_high;
         }
         self.is_high = is_high;
@@ -101,29 +86,29 @@ impl Call {
         self.away_since = None;
     }
 
-    /// Takes the number of assets in its outage.
-    pub fn follow_outage(&mut self, assets: usize) {
-        let size = Some(assets as f64);
-        self.compare(vec![Departure { tag: Name::default(), statistic: Statistic::Value, size }]);
+    /// Takes the present facts of trouble that stands, or is back.
+    pub fn follow_trouble(&mut self, facts: Facts, now: Time) {
+        let away = self.away_since.map_or(0.0, |since| now.seconds_since(since));
+        self.respite += Duration::try_from_secs_f64(away).unwrap_or_default();
+        self.stand(facts);
     }
 
-    /// It is worse if the first of the `present` departures has doubled, or is a new tag's.
-    fn compare(&mut self, present: Vec<Departure>) {
-        let Some(leading) = present.first() else { return };
-        let known = &mut self.departures;
-        let before = known.iter().find(|known| known.is_like(leading)).and_then(|known| known.size);
-        let has_doubled = leading.size.zip(before).is_some_and(|(now, then)| now >= WORSE * then);
-        let has_spread = (1..MOST_DEPARTURES).contains(&known.len())
-            && known.iter().all(|known| known.tag != leading.tag);
-        let is_worse = has_doubled || has_spread;
-        for departure in present {
-            match known.iter().position(|known| known.is_like(&departure)) {
-                Some(at) if is_worse && departure.size > known[at].size => known[at] = departure,
-                None if known.len() < MOST_DEPARTURES => known.push(departure),
-                _ => {}
-            }
+    /// Takes whether its assets are shelved. Returns true if that has ended while it still calls.
+    pub fn follow_shelving(&mut self, is_shelved: bool) -> bool {
+        let was_muted = std::mem::replace(&mut self.is_muted, is_shelved);
+        was_muted && !is_shelved && self.is_high && self.away_since.is_none()
+    }
+
+    pub fn is_muted(&self) -> bool {
+        self.is_muted
+    }
+
+    pub fn rename_tag(&mut self, from: &str, to: &Name) {
+        self.departures.rename_tag(from, to);
+        let cause = self.facts.alarm.as_mut().and_then(|alarm| alarm.cause.as_mut());
+        if let Some(cause) = cause.filter(|cause| ***cause == *from) {
+            cause.clone_from(to);
         }
-        self.is_worse |= is_worse;
     }
 
     /// Notes that it is away. `time` is by the clock of its beginning, which may be a device's.
@@ -133,14 +118,24 @@ impl Call {
         self.is_unanswered = false;
     }
 
+    /// Whether it is trouble that was never told, and has now stayed away.
+    pub fn has_blown_over(&self, rules: &Rules, now: Time) -> bool {
+        let has_stayed_away = |since| has_passed(TROUBLE_LASTS.min(rules.settle), since, now);
+        self.told.is_none() && self.away_since.is_some_and(has_stayed_away)
+    }
+
     /// What is to be told of it now, if anything.
     pub fn due(&self, rules: &Rules, now: Time) -> Option<Event> {
         let Some(told) = self.told else {
-            let has_lasted = has_passed(TROUBLE_LASTS.min(rules.settle), self.facts.since, now);
+            let wait = TROUBLE_LASTS.min(rules.settle) + self.respite;
+            let has_lasted = self.away_since.is_none() && has_passed(wait, self.facts.since, now);
             return has_lasted.then_some(Event::Called);
         };
         if let Some(away_since) = self.away_since {
             return has_passed(rules.settle, away_since, now).then_some(Event::Cleared);
+        }
+        if self.is_muted {
+            return None;
         }
         if self.is_worse && has_passed(rules.settle, told, now) {
             return Some(Event::Worse);
@@ -153,6 +148,7 @@ impl Call {
     pub fn tell(&mut self, event: Event, now: Time) -> Facts {
         self.told = Some(now);
         self.is_worse &= event == Event::Reminder;
+        self.members.tell();
         let mut facts = self.facts.clone();
         if event == Event::Cleared && self.others_stand {
             facts.details.push("The machine still has another alarm.".to_owned());

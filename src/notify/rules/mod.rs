@@ -1,7 +1,10 @@
 //! What one route is told, and when. Alarms and the time go in; news and rows to store come out.
 
+mod assets;
 mod call;
+mod departures;
 mod digest;
+mod members;
 mod queue;
 mod rows;
 #[cfg(test)]
@@ -15,6 +18,7 @@ use jiff::tz::TimeZone;
 
 use self::call::Call;
 use self::digest::Digest;
+pub use self::members::Silent;
 pub use self::queue::CAPACITY;
 use self::queue::Queue;
 use self::rows::{Row, Rows};
@@ -97,31 +101,37 @@ impl Dispatcher {
         self.queue.resume();
     }
 
-    /// Takes the alarms of every asset. Calls that it has not heard of are told, and what it no
-    /// longer has reason to keep is dropped.
-    pub fn catch_up(&mut self, states: &[AlarmState], now: Time) {
-        let assets: HashSet<&Name> = states.iter().map(|state| &state.asset).collect();
-        let keeps = |subject: &Subject| {
-            self.rules.wants(subject) && subject.asset().is_none_or(|asset| assets.contains(asset))
-        };
+    /// Takes the alarms of every asset in memory. Calls that it has not heard of are told, and what
+    /// it no longer has reason to keep is dropped.
+    pub fn catch_up(
+        &mut self,
+        states: &[AlarmState],
+        is_resting: impl Fn(&str) -> bool,
+        now: Time,
+    ) {
+        let in_memory: HashSet<&Name> = states.iter().map(|state| &state.asset).collect();
+        let exists = |asset: &Name| in_memory.contains(asset) || is_resting(asset);
+        let keeps =
+            |subject: &Subject| self.rules.wants(subject) && subject.asset().is_none_or(exists);
         self.calls.retain(|subject, call| keeps(subject) && call.told.is_some());
         self.queue.waiting.retain(|subject, _| keeps(subject));
         let has_digest = self.rules.wants(&Subject::Digest);
-        self.digest.passed.retain(|asset, _| has_digest && assets.contains(asset));
+        self.digest.passed.retain(|asset, _| has_digest && exists(asset));
         self.digest.made.retain(|(), _| has_digest);
         states.iter().for_each(|state| self.handle_alarms(state, &[], now));
     }
 
     /// Takes an asset's alarms after a change.
     pub fn handle_alarms(&mut self, state: &AlarmState, transitions: &[Transition], now: Time) {
-        if !self.rules.hears_of(state) {
-            return self.handle_gone(&state.asset);
+        if !self.rules.route.covers(&state.asset) {
+            return;
         }
+        let is_shelved = state.shelved_until.is_some();
         let mut calls = self.calls_of(&state.asset);
         for Transition { turn, alarm } in transitions {
             let was_told = calls.iter().any(|(_, call)| call.alarm_id() == Some(alarm.id));
             let is_passed = *turn == Turn::Cleared && alarm.priority == Priority::Low && !was_told;
-            if is_passed && self.rules.wants(&Subject::Digest) {
+            if is_passed && !is_shelved && self.rules.wants(&Subject::Digest) {
                 self.digest.handle_passed(&state.asset, alarm);
             }
         }
@@ -141,17 +151,18 @@ impl Dispatcher {
             }
             if let Some((_, call)) = calls.iter_mut().find(|(_, call)| call.returns_as(alarm)) {
                 call.follow(alarm);
-                continue;
+            } else if !is_shelved {
+                let mut call = Call::new(Facts::of(alarm));
+                call.follow(alarm);
+                self.tell(Subject::Alarm(state.asset.clone(), alarm.id), call, Event::Called, now);
             }
-            let mut call = Call::new(Facts::of(alarm));
-            call.follow(alarm);
-            self.tell(Subject::Alarm(state.asset.clone(), alarm.id), call, Event::Called, now);
         }
-        for (subject, call) in calls {
-            if !call.is_unanswered {
-                self.queue.withdraw_reminder(&subject);
+        for (subject, mut call) in calls {
+            if call.follow_shelving(is_shelved) {
+                self.tell(subject, call, Event::Called, now);
+            } else {
+                self.keep(subject, call);
             }
-            self.calls.insert(subject, call);
         }
     }
 
@@ -164,17 +175,6 @@ impl Dispatcher {
                 self.calls.insert(subject, call);
             }
         }
-    }
-
-    /// Drops all that concerns an asset which is shelved or has left, and tells nobody.
-    pub fn handle_gone(&mut self, asset: &Name) {
-        let calls = self.calls.range(faults_of(asset)).map(|(subject, _)| subject);
-        let news = self.queue.waiting.range(faults_of(asset)).map(|(subject, _)| subject);
-        for subject in calls.chain(news).cloned().collect::<Vec<_>>() {
-            self.calls.remove(&subject);
-            self.queue.waiting.remove(&subject);
-        }
-        self.digest.passed.remove(asset);
     }
 
     /// Queues what has come due. `states` gives every asset's alarms, and is read once a day.
@@ -213,7 +213,7 @@ impl Dispatcher {
         self.queue.waiting.len()
     }
 
-    /// The pieces of news that a full queue has dropped since the last call.
+    /// The pieces of news that were dropped since the last call.
     pub fn take_dropped(&mut self) -> u64 {
         std::mem::take(&mut self.queue.dropped)
     }
@@ -221,6 +221,22 @@ impl Dispatcher {
     fn calls_of(&self, asset: &Name) -> Vec<(Subject, Call)> {
         let calls = self.calls.range(faults_of(asset));
         calls.map(|(subject, call)| (subject.clone(), call.clone())).collect()
+    }
+
+    /// Keeps a call as it is now, and withdraws waiting news that no longer asks anyone to act.
+    fn keep(&mut self, subject: Subject, call: Call) {
+        if !call.is_unanswered {
+            self.queue.withdraw(&subject, |event| event == Event::Reminder);
+        }
+        let is_unheard = self.queue.is_unheard(&subject);
+        if call.is_muted() {
+            self.queue.withdraw(&subject, Event::is_urgent);
+        }
+        if call.is_muted() && is_unheard {
+            self.calls.remove(&subject);
+        } else {
+            self.calls.insert(subject, call);
+        }
     }
 
     fn tell(&mut self, subject: Subject, mut call: Call, event: Event, now: Time) {

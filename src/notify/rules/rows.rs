@@ -1,7 +1,7 @@
 //! A map that knows which of its entries the store has yet to hear of.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::Deref;
+use std::ops::{Deref, RangeBounds};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -44,6 +44,13 @@ where
         let value = self.entries.remove(key)?;
         self.changed.insert(key.clone());
         Some(value)
+    }
+
+    /// Removes the entries with these keys, and gives them.
+    pub fn take(&mut self, keys: impl RangeBounds<K>) -> Vec<(K, V)> {
+        let taken: Vec<_> = self.entries.extract_if(keys, |_, _| true).collect();
+        self.changed.extend(taken.iter().map(|(key, _)| key.clone()));
+        taken
     }
 
     pub fn retain(&mut self, mut keeps: impl FnMut(&K, &V) -> bool) {

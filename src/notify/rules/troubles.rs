@@ -2,7 +2,8 @@
 
 use super::Dispatcher;
 use super::call::Call;
-use crate::engine::{Name, Time};
+use super::members::Silent;
+use crate::engine::Time;
 use crate::notify::message::count;
 use crate::notify::news::{Event, Facts, Subject};
 
@@ -10,52 +11,56 @@ use crate::notify::news::{Event, Facts, Subject};
 const NAMED_IN_OUTAGE: usize = 5;
 
 impl Dispatcher {
-    /// Takes the assets that are silent together and not shelved.
-    pub fn handle_outage(&mut self, assets: &[Name], now: Time) {
-        let covered = assets.iter().map(|asset| &**asset);
-        let silent: Vec<&str> = covered.filter(|asset| self.rules.route.covers(asset)).collect();
-        if silent.is_empty() || !self.rules.wants(&Subject::Outage) {
-            return self.end(Subject::Outage, now);
+    /// Takes the assets that are silent together.
+    pub fn handle_outage(&mut self, silent: &[Silent], now: Time) {
+        if !self.rules.wants(&Subject::Outage) {
+            return;
         }
-        let named = silent[..silent.len().min(NAMED_IN_OUTAGE)].join(", ");
-        let more = if silent.len() > NAMED_IN_OUTAGE { " and others" } else { "" };
-        let detail = format!("No readings from {}: {named}{more}", count(silent.len(), "machine"));
-        let mut call = self.renew(&Subject::Outage, detail, now);
-        call.follow_outage(silent.len());
-        if call.told.is_none() {
-            // The engine has waited already.
+        let covered = |silent: &&Silent| self.rules.route.covers(&silent.asset);
+        let silent: Vec<_> = silent.iter().filter(covered).collect();
+        let mut call = self.call_on(&Subject::Outage, now);
+        call.members.follow(&silent, self.rules.settle, now);
+        call.is_worse = call.members.has_untold();
+        let names = call.members.silent();
+        if names.is_empty() {
+            if call.told.is_some() {
+                call.end(now, now);
+                self.calls.insert(Subject::Outage, call);
+            }
+            return;
+        }
+        let named = names[..names.len().min(NAMED_IN_OUTAGE)].join(", ");
+        let more = if names.len() > NAMED_IN_OUTAGE { " and others" } else { "" };
+        let detail = format!("No readings from {}: {named}{more}", count(names.len(), "machine"));
+        call.stand(Facts::new(now, vec![detail]));
+        let calls_again = call.follow_shelving(silent.iter().all(|silent| silent.is_shelved));
+        // The engine has waited already, so an outage need not last.
+        if call.told.is_none() || calls_again {
             self.tell(Subject::Outage, call, Event::Called, now);
         } else {
-            self.calls.insert(Subject::Outage, call);
+            self.keep(Subject::Outage, call);
         }
     }
 
     /// Takes what is wrong with the broker or the store, or that nothing is.
     pub fn handle_trouble(&mut self, subject: Subject, trouble: Option<&str>, now: Time) {
-        match trouble {
-            Some(detail) if self.rules.wants(&subject) => {
-                let call = self.renew(&subject, detail.to_owned(), now);
+        if let Some(detail) = trouble.filter(|_| self.rules.wants(&subject)) {
+            let mut call = self.call_on(&subject, now);
+            call.follow_trouble(Facts::new(now, vec![detail.to_owned()]), now);
+            self.calls.insert(subject, call);
+        } else if let Some(mut call) = self.calls.get(&subject).cloned() {
+            call.end(now, now);
+            if call.has_blown_over(&self.rules, now) {
+                self.calls.remove(&subject);
+            } else {
                 self.calls.insert(subject, call);
             }
-            _ => self.end(subject, now),
         }
     }
 
-    /// The call on a subject that is not an alarm, as one that stands.
-    fn renew(&self, subject: &Subject, detail: String, now: Time) -> Call {
+    /// The call on a subject that is not an alarm, or one that begins now.
+    fn call_on(&self, subject: &Subject, now: Time) -> Call {
         let call = self.calls.get(subject).cloned();
-        let mut call = call.unwrap_or_else(|| Call::new(Facts::new(now, Vec::new())));
-        call.stand(Facts::new(now, vec![detail]));
-        call
-    }
-
-    fn end(&mut self, subject: Subject, now: Time) {
-        let Some(mut call) = self.calls.get(&subject).cloned() else { return };
-        if call.told.is_some() {
-            call.end(now, now);
-            self.calls.insert(subject, call);
-        } else {
-            self.calls.remove(&subject);
-        }
+        call.unwrap_or_else(|| Call::new(Facts::new(now, Vec::new())))
     }
 }

@@ -107,7 +107,7 @@ mod tests {
             let alarm = Some(AlarmFacts { id, kind: AlarmKind::Process, cause: None });
             let facts = Facts { alarm, ..Facts::new(Time::default(), vec![text.to_owned()]) };
             let subject = Subject::Alarm(text.into(), id);
-            News { number: id as i64, time: facts.since, subject, event: Event::Called, facts }
+            News::new(id as i64, facts.since, subject, Event::Called, facts)
         };
         let wording = Wording { page: "https://watch.example".into(), zone: TimeZone::UTC };
         wording.message("i", &(1..=calls).map(news).collect::<Vec<_>>())

@@ -11,7 +11,7 @@ use rustls::pki_types::CertificateDer;
 use ureq::Agent;
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
-use super::{PATIENCE, Unusable, shapes};
+use super::{PATIENCE, Unusable, hiding, shapes};
 use crate::config::{RouteKind, Secret};
 use crate::notify::{Failure, Message, Retry};
 
@@ -59,7 +59,9 @@ impl Webhook {
         if let Some(authorization) = &self.authorization {
             request = request.header(AUTHORIZATION, authorization);
         }
-        let response = request.send(body).map_err(|error| Failure::new(in_words(error)))?;
+        let response = request.send(body);
+        let response =
+            response.map_err(|error| Failure::new(in_words(error, self.address.host())))?;
         let status = response.status();
         if status.is_success() {
             return Ok(());
@@ -76,13 +78,13 @@ impl Webhook {
     }
 }
 
-fn in_words(error: ureq::Error) -> String {
+fn in_words(error: ureq::Error, host: Option<&str>) -> String {
     match error {
         ureq::Error::Timeout(_) => format!("no answer within {} seconds", PATIENCE.as_secs()),
-        ureq::Error::Io(cause) => format!("cannot reach the webhook: {cause}"),
+        ureq::Error::Io(cause) => format!("cannot reach the webhook: {}", hiding(host, cause)),
         // These quote the address.
         ureq::Error::BadUri(_) | ureq::Error::Http(_) => "its address cannot be used".to_owned(),
-        other => format!("cannot reach the webhook: {other}"),
+        other => format!("cannot reach the webhook: {}", hiding(host, other)),
     }
 }
 
@@ -107,6 +109,13 @@ fn pause(header: &str, now: Timestamp) -> Option<Duration> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_host_is_hidden_only_in_the_words_of_a_library() {
+        let error = ureq::Error::Io(std::io::Error::other("not valid for webhook"));
+        let words = in_words(error, Some("webhook"));
+        assert_eq!(words, "cannot reach the webhook: not valid for <secret>");
+    }
 
     #[test]
     fn retry_after_is_seconds_or_a_date() {

@@ -114,7 +114,7 @@ impl Scorer {
         self.keeper.writer.stage(lineage.change(to));
         self.keeper.writer.stage(Lineage::since(from, until.micros() + 1).change(from));
         self.keeper.forget(from);
-        self.notifier.handle_gone(from, &mut self.keeper);
+        self.notifier.tell_each(&mut self.keeper, |route| route.handle_renamed(from, to));
         self.board.withdraw(from, &mut self.keeper, &mut self.outputs);
         Ok(self.engine.rename_asset(from, to, last, now)?)
     }
@@ -144,6 +144,8 @@ impl Scorer {
     fn rename_tag(&mut self, asset: &Name, names: &TagRename, now: Time) {
         let (from, to) = (Name::from(&*names.from), Name::from(&*names.to));
         self.engine.rename_tag(asset, &from, &to, now);
+        self.notifier
+            .tell_each(&mut self.keeper, |route| route.handle_tag_renamed(asset, &from, &to));
         self.follow_up(None);
         self.save(asset);
         self.ledger.rewrite(asset, &mut self.keeper, |record| record.rename_tag(&from, &to));

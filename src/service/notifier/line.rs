@@ -25,7 +25,7 @@ pub struct Meters {
 impl Meters {
     pub fn new(registry: &Registry) -> Self {
         let attempts = opts("notifications_total", "Attempts to send a message by a route.");
-        let dropped = opts("notifications_dropped_total", "News that a full queue has dropped.");
+        let dropped = opts("notifications_dropped_total", "News that was dropped unsent.");
         let waiting = opts("notifications_waiting", "News that is yet to be sent.");
         Self {
             attempts: register(registry, IntCounterVec::new(attempts, &["route", "outcome"])),
@@ -113,7 +113,7 @@ impl Line {
             }
             Err(Failure { cause, retry }) => {
                 tracing::warn!(route = self.name, "notification failed: {cause}");
-                (FAILED, *retry)
+                (FAILED, retry.clone())
             }
         };
         self.meters.attempts.with_label_values(&[&*self.name, outcome]).inc();

@@ -12,7 +12,7 @@ use super::now;
 use super::storage::Keeper;
 use super::telemetry::Telemetry;
 use crate::engine::{AlarmState, Engine, Event, Name, Outage, Time};
-use crate::notify::{Dispatcher, Route, Subject};
+use crate::notify::{Dispatcher, Route, Silent, Subject};
 use crate::state::{self, Table};
 
 /// A stop waits this long for the messages that are under way, or the next start would repeat them.
@@ -38,6 +38,7 @@ impl Notifier {
         routes: Vec<Route>,
         instance: Name,
         engine: &Engine,
+        is_resting: impl Fn(&str) -> bool,
         keeper: &mut Keeper,
         telemetry: &Telemetry,
     ) -> Result<Self, state::Error> {
@@ -54,13 +55,19 @@ impl Notifier {
         }
         let telemetry = telemetry.clone();
         let mut notifier = Self { lines, instance, outage: None, caution: None, meters, telemetry };
-        notifier.catch_up(engine, keeper);
+        notifier.catch_up(engine, is_resting, keeper);
         Ok(notifier)
     }
 
-    /// Swaps in the routes that [`crate::notify::open`] gave. One that keeps its name keeps what it
+    /// Swaps in other routes. One that keeps its name keeps what it
     /// has been told and what waits for it. A new one is told of the calls that stand.
-    pub fn set_routes(&mut self, routes: Vec<Route>, engine: &Engine, keeper: &mut Keeper) {
+    pub fn set_routes(
+        &mut self,
+        routes: Vec<Route>,
+        engine: &Engine,
+        is_resting: impl Fn(&str) -> bool,
+        keeper: &mut Keeper,
+    ) {
         let mut former = std::mem::take(&mut self.lines);
         for route in routes {
             let name = route.name.clone();
@@ -71,14 +78,19 @@ impl Notifier {
             self.lines.insert(name, line);
         }
         former.into_values().for_each(|line| line.close(keeper));
-        self.catch_up(engine, keeper);
+        self.catch_up(engine, is_resting, keeper);
     }
 
-    fn catch_up(&mut self, engine: &Engine, keeper: &mut Keeper) {
+    fn catch_up(
+        &mut self,
+        engine: &Engine,
+        is_resting: impl Fn(&str) -> bool,
+        keeper: &mut Keeper,
+    ) {
         if !self.lines.is_empty() {
             self.outage = None;
             let states: Vec<_> = states(engine).collect();
-            self.tell_each(keeper, |route| route.catch_up(&states, now()));
+            self.tell_each(keeper, |route| route.catch_up(&states, &is_resting, now()));
         }
     }
 
@@ -92,14 +104,11 @@ impl Notifier {
             Event::PatternAdmitted(asset, pattern) => {
                 self.tell_each(keeper, |route| route.handle_admitted(asset, pattern));
             }
-            Event::AssetForgotten(asset) => self.handle_gone(asset, keeper),
+            Event::AssetForgotten(asset) => {
+                self.tell_each(keeper, |route| route.handle_forgotten(asset))
+            }
             _ => {}
         }
-    }
-
-    /// Takes word that an asset has left the engine.
-    pub fn handle_gone(&mut self, asset: &Name, keeper: &mut Keeper) {
-        self.tell_each(keeper, |route| route.handle_gone(asset));
     }
 
     /// Queues what has come due and starts what may be sent. `broker` is why it is lost, if it is.
@@ -131,11 +140,12 @@ impl Notifier {
             return;
         }
         self.outage = Some(outage.clone());
-        let mut assets = outage.assets.clone();
-        assets.retain(|asset| {
-            engine.summary(asset).is_some_and(|summary| summary.alarms.shelved_until.is_none())
-        });
-        self.tell_each(keeper, |route| route.handle_outage(&assets, now));
+        let silent = |asset: &Name| {
+            let is_shelved = engine.outline(asset)?.alarms.shelved_until.is_some();
+            Some(Silent { asset: asset.clone(), is_shelved })
+        };
+        let silent: Vec<_> = outage.assets.iter().filter_map(silent).collect();
+        self.tell_each(keeper, |route| route.handle_outage(&silent, now));
     }
 
     fn update_caution(&mut self) {
@@ -161,7 +171,8 @@ impl Notifier {
         }
     }
 
-    fn tell_each(&mut self, keeper: &mut Keeper, mut tell: impl FnMut(&mut Dispatcher)) {
+    /// Gives every route word of something, and stages what follows from it.
+    pub fn tell_each(&mut self, keeper: &mut Keeper, mut tell: impl FnMut(&mut Dispatcher)) {
         for line in self.lines.values_mut() {
             tell(&mut line.dispatcher);
             line.save(keeper);

@@ -73,8 +73,9 @@ impl Resting {
         self.leaving.0.drain(..).filter(|asset| !keeper.has_changed(asset, engine)).collect()
     }
 
-    /// Notes that an asset has left. If too many rest, the one that has rested longest is forgotten.
-    pub fn insert(&mut self, asset: Name, rest: Rest, keeper: &mut Keeper) {
+    /// Notes that an asset has left. If too many rest, the one that has rested longest is forgotten,
+    /// and returned.
+    pub fn insert(&mut self, asset: Name, rest: Rest, keeper: &mut Keeper) -> Option<Name> {
         keeper.writer.stage(Change::json(Table::Resting, asset.clone(), &rest));
         self.assets.insert(asset, rest);
         if self.assets.len() > self.most
@@ -85,7 +86,9 @@ impl Resting {
             self.remove(&oldest, keeper);
             keeper.stage(Table::Learning, &oldest, None);
             keeper.stage(Table::Alarms, &oldest, None);
+            return Some(oldest);
         }
+        None
     }
 
     pub fn remove(&mut self, asset: &Name, keeper: &mut Keeper) {

@@ -92,3 +92,16 @@ fn a_call_comes_by_mail_with_its_name_as_text() {
     let link = "https://watch.example/plant/alarm?asset=K%C3%BChler%20%3Cb%3E%20";
     assert!(text.starts_with("heat 99") && text.contains(link), "{text}");
 }
+
+#[test]
+#[ignore = "needs aiosmtpd"]
+#[cfg(feature = "embedded-broker")]
+fn a_mailbox_that_defers_a_call_gets_it_later_and_the_others_get_it_once() {
+    let server = Server::start("plain");
+    let desk = server.route("smtp", &["busy", "gone", "anna"], "unencrypted = true");
+    let (service, plant) = super::service::start(&desk);
+    super::service::heat(&plant, "oven", 99);
+    service.await_metric(r#"notifications_total{outcome="sent""#, 1);
+    let recipients: Vec<_> = server.mails().iter().map(|mail| mail["to"].clone()).collect();
+    assert_eq!(recipients, [json!(["anna@plant.example"]), json!(["busy@plant.example"])]);
+}

@@ -77,6 +77,14 @@ fn bad_routes_are_refused_by_key_and_no_secret_is_quoted() {
         (route("a", "json", &url.replace("1:", "1:99")), "`notify.route.a.url` must"),
         (route("a", "mail", &url), "smtp://"),
         (hook(&format!("url_file = '{url}'")), "`notify.route.a.url_file`"),
+        (
+            hook(&format!("token_file = '{}'", Webhook::SECRET)),
+            "`notify.route.a.token_file` names a file",
+        ),
+        (
+            mail(&login.replace("password", "password_file")),
+            "`notify.route.a.password_file` names a file",
+        ),
         (hook("ca_file = 'isowatch.toml'"), "no PEM certificate"),
         (hook("token = \"a\\nb\""), "one line"),
         (hook("to = ['b@plant.example']"), "only for mail"),

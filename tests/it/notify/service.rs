@@ -5,7 +5,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use super::{configured, route, settings};
+use super::{HASTY, configured, route, settings};
 use crate::support::{
     Demo, Desk, Plant, Service, Webhook, eventually, free_port, http_get, stdout_of, until,
 };
@@ -81,6 +81,71 @@ fn a_message_outlasts_a_refusal_and_a_crash_and_is_then_not_repeated() {
     let port = service.json("/api/status")["broker"].as_str().unwrap().to_owned();
     heat(&Plant::connect(port.rsplit(':').next().unwrap().parse().unwrap()), "plant/kiln", 99);
     assert_eq!(title(&hook, 2), "Alarm: plant/kiln");
+}
+
+#[test]
+fn the_link_in_a_message_opens_its_alarm() {
+    let hook = Webhook::start();
+    let desk = Desk::new();
+    let hasty = HASTY.replace("notify.page_url", "# notify.page_url");
+    desk.write("isowatch.toml", hasty + &route("a", "json", &hook.url));
+    let (service, plant) = start(&desk);
+    heat(&plant, "plant/Kühler 2&id=7", 99);
+    let call = hook.await_post(0).json();
+    let link: http::Uri = call["link"].as_str().unwrap().parse().unwrap();
+    assert_eq!(link.port_u16(), Some(service.http));
+    let (status, page) = http_get(service.http, link.path_and_query().unwrap().as_str()).unwrap();
+    assert_eq!(status, 200, "{page}");
+    assert!(page.contains("Kühler 2") && page.contains("heat 99, above its limit of 90"), "{page}");
+}
+
+#[test]
+fn a_hangup_swaps_the_routes_unless_one_cannot_be_opened() {
+    let [kept, dropped, added] = [(); 3].map(|()| Webhook::start());
+    let desk = settings(&(route("kept", "json", &kept.url) + &route("old", "json", &dropped.url)));
+    let (service, plant) = start(&desk);
+    let reload = |outcome: &str| {
+        service.process.signal("HUP");
+        service.process.await_log(outcome);
+    };
+    heat(&plant, "oven", 99);
+    assert_eq!([title(&kept, 0), title(&dropped, 0)], ["Alarm: oven"; 2]);
+
+    let new = "[notify.route.new]\nkind = 'json'\nurl_file = 'url'";
+    desk.write("isowatch.toml", format!("{HASTY}\n{}{new}", route("kept", "json", &kept.url)));
+    reload("`notify.route.new.url_file` names a file that cannot be read");
+    desk.write("url", &added.url);
+    reload("the settings are reloaded");
+    assert_eq!(title(&added, 0), "Alarm: oven");
+    heat(&plant, "kiln", 99);
+    assert_eq!([title(&kept, 1), title(&added, 1)], ["Alarm: kiln"; 2]);
+    assert_eq!(dropped.posted().len(), 1);
+}
+
+#[test]
+fn new_names_tell_nobody_and_the_call_clears_under_them() {
+    let hook = Webhook::start();
+    let desk = Desk::new();
+    let hasty = HASTY.replace(r#"name = "heat""#, r#"name = "heat*""#);
+    desk.write("isowatch.toml", hasty + &route("a", "json", &hook.url));
+    let (service, plant) = start(&desk);
+    heat(&plant, "oven", 99);
+    assert_eq!(title(&hook, 0), "Alarm: oven");
+    for order in [
+        json!({ "asset": "oven", "command": "rename_tag", "tag": "heat", "to": "heat_top" }),
+        json!({ "asset": "oven", "command": "rename", "to": "kiln" }),
+    ] {
+        let (status, answer) = service.command_over_http(&order);
+        assert_eq!(status, 200, "{answer}");
+    }
+    // Any news of the renaming would come with this call, or before it.
+    heat(&plant, "fan", 99);
+    assert_eq!(title(&hook, 1), "Alarm: fan");
+    until("the clearing", || {
+        heat(&plant, "oven", 20);
+        hook.posted().len() > 2
+    });
+    assert_eq!(title(&hook, 2), "Cleared: kiln");
 }
 
 #[test]

@@ -2,7 +2,8 @@
 
 usage: smtp.py starttls|tls|plain PORT PEM PASSWORD
 
-PEM holds its key and its certificate. With TLS it demands a login. It has no mailbox `gone`.
+PEM holds its key and its certificate. With TLS it demands a login. It has no mailbox `gone`,
+and defers mail for `busy` twice.
 """
 
 import json
@@ -17,11 +18,16 @@ from aiosmtpd.smtp import AuthResult
 
 
 class Printer:
+    deferrals = 2
+
     async def handle_RCPT(
         self, _server: Any, _session: Any, envelope: Any, address: str, _options: Any
     ) -> str:
         if address.startswith("gone@"):
             return f"550 no mailbox {address}"
+        if address.startswith("busy@") and self.deferrals > 0:
+            self.deferrals -= 1
+            return "451 try again later"
         envelope.rcpt_tos.append(address)
         return "250 OK"
 

@@ -110,7 +110,7 @@ fn a_full_queue_drops_the_least_pressing_news() {
     rig.set("pump", &[]);
     rig.run(400);
     (0..=CAPACITY).for_each(|n| rig.set(&format!("fan{n}"), &[call(1, "flow", 7.0)]));
-    rig.route.handle_outage(&["oven".into()], at(400));
+    rig.silence(&["oven"], &[]);
     assert_eq!(rig.route.take_dropped(), 3);
     assert_eq!(rig.run(410), ["410 Alarms: 1000 new, and perhaps more"]);
     assert!(rig.lines()[0].starts_with("Alarm: machines fell silent together."));
@@ -122,4 +122,32 @@ fn a_clock_that_is_set_back_holds_nothing_up() {
     rig.set("pump", &[call(1, "flow", 7.0)]);
     rig.second = -HOUR;
     assert_eq!(rig.run(0), ["-3599 Alarm: pump"]);
+}
+
+#[test]
+fn news_that_a_mailbox_defers_is_tried_again_for_it_alone_and_holds_up_no_other() {
+    let mut rig = Rig::new("");
+    let only_for = |rig: &Rig| rig.latest.as_ref().unwrap().only_for.join(" ");
+    rig.answer = Retry::For(vec!["anna".to_owned()]);
+    rig.set("pump", &[call(1, "flow", 7.0)]);
+    assert_eq!(seconds(rig.run(600)), [10, 70, 140, 280, 560]);
+    assert_eq!(only_for(&rig), "anna");
+    rig.answer = Retry::Never;
+    rig.set("fan", &[call(1, "heat", 7.0)]);
+    assert_eq!((rig.run(700), only_for(&rig)), (vec!["610 Alarm: fan".into()], String::new()));
+    rig.restart();
+    assert_eq!((rig.run(9_000), only_for(&rig)), (vec!["701 Alarm: pump".into()], "anna".into()));
+}
+
+#[test]
+fn deferred_news_gives_way_to_later_news_and_is_given_up_in_the_end() {
+    let mut rig = Rig::new("");
+    rig.answer = Retry::For(vec!["anna".to_owned()]);
+    rig.set("pump", &[call(1, "flow", 7.0)]);
+    rig.run(10);
+    rig.set("pump", &[]);
+    assert_eq!(rig.run(320).last().unwrap(), "320 Cleared: pump");
+    assert!(rig.latest.as_ref().unwrap().only_for.is_empty());
+    rig.run(13 * HOUR);
+    assert_eq!((rig.route.waiting(), rig.route.take_dropped()), (0, 1));
 }

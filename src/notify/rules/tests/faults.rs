@@ -91,47 +91,6 @@ fn reminders_go_on_through_a_restart_until_the_call_is_acknowledged() {
 }
 
 #[test]
-fn a_shelved_asset_tells_nobody_until_its_shelving_ends() {
-    let mut rig = Rig::new(r#", "remind_every": "1h", "digest_at": "13:00""#);
-    rig.set("pump", &[call(1, "flow", 7.0), low(2, "heat")]);
-    rig.change("pump", |state| state.shelved_until = Some(at(2 * HOUR)));
-    rig.set("pump", &[call(3, "flow", 70.0), low(4, "heat")]);
-    assert!(rig.run(2 * HOUR).is_empty());
-    rig.change("pump", |state| state.shelved_until = None);
-    assert_eq!(rig.run(2 * HOUR + 100), ["7210 Alarm: pump"]);
-}
-
-#[test]
-fn a_route_hears_only_of_its_assets_and_of_their_part_in_an_outage() {
-    let mut rig = Rig::new(r#", "assets": ["north/*"], "service": false"#);
-    rig.set("south/pump", &[call(1, "flow", 7.0)]);
-    rig.route.handle_trouble(Subject::Broker, Some("refused"), at(0));
-    let silent = ["south/a", "north/a", "north/b"].map(Name::from);
-    rig.route.handle_outage(&silent[..1], at(0));
-    assert!(rig.run(100).is_empty());
-    rig.route.handle_outage(&silent[..2], at(100));
-    assert_eq!(rig.run(1_000), ["110 Alarm: machines fell silent together"]);
-    assert_eq!(rig.lines()[0], "No readings from 1 machine: north/a");
-    rig.route.handle_outage(&silent, at(1_000));
-    assert_eq!(rig.run(2_000), ["1011 Worse: machines fell silent together"]);
-    rig.route.handle_outage(&[], at(2_000));
-    assert_eq!(rig.run(3_000), ["2310 Cleared: machines fell silent together"]);
-}
-
-#[test]
-fn a_lost_broker_is_told_once_it_has_lasted() {
-    let mut rig = Rig::new("");
-    let mut told = Vec::new();
-    for (trouble, until) in [(true, 50), (false, 100), (true, 500), (true, 900), (false, 2_000)] {
-        rig.route.handle_trouble(Subject::Broker, trouble.then_some("refused"), at(rig.second));
-        told.extend(rig.run(until));
-        rig.restart();
-    }
-    let lost = "isowatch has lost its broker";
-    assert_eq!(told, [format!("170 Alarm: {lost}"), format!("1210 Cleared: {lost}")]);
-}
-
-#[test]
 fn the_digest_lists_what_stands_and_what_passed_without_a_call() {
     let mut rig = Rig::new(r#", "calls": false, "digest_at": "07:00""#);
     rig.run(1);
@@ -166,4 +125,49 @@ fn other_settings_tell_of_the_calls_that_they_newly_cover_and_drop_the_rest() {
     rig.route.clear();
     rig.restart();
     assert!(rig.store.is_empty());
+}
+
+/// What is told after the call, as an alarm lists these tags and values in turn.
+fn told_after_the_call(turns: &[&[(&str, f64)]]) -> Vec<String> {
+    let mut rig = Rig::new("");
+    let mut told = Vec::new();
+    for parts in turns {
+        let mut alarm = call(1, parts[0].0, parts[0].1);
+        let others =
+            parts[1..].iter().flat_map(|&(tag, value)| call(1, tag, value).explanation.tags);
+        alarm.explanation.tags.extend(others);
+        rig.set("pump", &[alarm]);
+        told.extend(rig.run(rig.second + 1_000));
+    }
+    told.split_off(1)
+}
+
+#[test]
+fn a_second_tag_that_takes_the_lead_is_worse_if_it_is_a_further_fault() {
+    let first: &[_] = &[("flow", 7.0), ("heat", 6.0)];
+    let beside_it =
+        [first, &[("heat", 6.5), ("flow", 7.0)], first, &[("heat", 6.5), ("flow", 7.0)]];
+    assert_eq!(told_after_the_call(&beside_it), ["1011 Worse: pump"]);
+    assert_eq!(told_after_the_call(&[first, &[("heat", 9.0)]]), ["1011 Worse: pump"]);
+    let joins_later: [&[_]; 3] =
+        [&[("flow", 7.0)], &[("flow", 7.0), ("heat", 30.0)], &[("heat", 30.0)]];
+    assert_eq!(told_after_the_call(&joins_later), ["2011 Worse: pump"]);
+}
+
+#[test]
+fn a_cause_that_passes_to_another_tag_as_the_fault_fades_is_not_worse() {
+    let first: &[_] = &[("flow", 7.0), ("heat", 9.0)];
+    for fading in [&[("heat", 8.0), ("flow", 3.5)][..], &[("heat", 4.0)], &[("head", 4.0)]] {
+        assert!(told_after_the_call(&[first, fading]).is_empty(), "{fading:?}");
+    }
+}
+
+#[test]
+fn another_kind_of_alarm_on_the_same_tag_is_another_fault() {
+    let mut rig = Rig::new("");
+    rig.set("pump", &[call(1, "flow", 7.0)]);
+    rig.run(100);
+    rig.set("pump", &[Alarm { kind: AlarmKind::Sensor, ..call(2, "flow", 7.0) }]);
+    assert_eq!(rig.run(1_000), ["110 Alarm: pump", "410 Cleared: pump"]);
+    assert_eq!(rig.lines()[1], "The machine still has another alarm.");
 }

@@ -1,7 +1,9 @@
 //! The rules on a virtual clock, which starts on a Monday at noon and ticks once a second.
 
+mod assets;
 mod delivery;
 mod faults;
+mod troubles;
 
 use std::collections::BTreeMap;
 
@@ -18,6 +20,7 @@ struct Rig {
     /// The seconds by which the assets' clocks are behind.
     lag: i64,
     states: BTreeMap<Name, AlarmState>,
+    resting: BTreeMap<Name, AlarmState>,
     store: BTreeMap<String, Vec<u8>>,
     /// What the endpoint answers, and the latest that it was sent.
     answer: Retry,
@@ -77,6 +80,7 @@ impl Rig {
             second: 0,
             lag: 0,
             states: BTreeMap::new(),
+            resting: BTreeMap::new(),
             store: BTreeMap::new(),
             answer: Retry::Never,
             latest: None,
@@ -106,6 +110,14 @@ impl Rig {
         self.route.handle_alarms(state, &Vec::from_iter(transitions), at(self.second));
     }
 
+    /// Has these assets be silent together. Those that are `shelved` are silent too.
+    fn silence(&mut self, assets: &[&str], shelved: &[&str]) {
+        let silent =
+            |&asset: &&str| Silent { asset: asset.into(), is_shelved: shelved.contains(&asset) };
+        let silent: Vec<_> = assets.iter().chain(shelved).map(silent).collect();
+        self.route.handle_outage(&silent, at(self.second));
+    }
+
     /// Runs until the second `end`, and gives each message's second and title.
     fn run(&mut self, end: i64) -> Vec<String> {
         let wording = Wording { page: "http://page".into(), zone: self.route.rules.zone.clone() };
@@ -117,7 +129,7 @@ impl Rig {
             if let Some(batch) = self.route.poll_news(now) {
                 let message = self.latest.insert(wording.message("i", &batch));
                 sent.push(format!("{} {}", self.second, message.title));
-                self.route.handle_outcome(self.answer, now);
+                self.route.handle_outcome(self.answer.clone(), now);
             }
         }
         sent
@@ -137,6 +149,7 @@ impl Rig {
         }
         self.route = Dispatcher::new(rules(&self.settings));
         assert!(self.store.iter().all(|(key, value)| self.route.restore(key, value)));
-        self.route.catch_up(&Vec::from_iter(self.states.values().cloned()), at(self.second));
+        let states = Vec::from_iter(self.states.values().cloned());
+        self.route.catch_up(&states, |asset| self.resting.contains_key(asset), at(self.second));
     }
 }
