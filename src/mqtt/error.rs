@@ -116,7 +116,18 @@ pub enum Error {
 impl Error {
     /// Whether a message that the broker dislikes may have caused it.
     pub fn may_be_for_a_message(&self) -> bool {
-        matches!(self, Self::Closed | Self::Dismissed(_) | Self::Unconfirmed)
+        match self {
+            Self::Dismissed(reason) => reason.may_be_for_a_message(),
+            _ => matches!(self, Self::Closed | Self::Unconfirmed),
+        }
+    }
+
+    /// Whether the form of a message's topic may have caused it.
+    pub fn may_be_for_a_topic(&self) -> bool {
+        match self {
+            Self::Dismissed(reason) => reason.is_bad_topic(),
+            _ => matches!(self, Self::Closed),
+        }
     }
 }
 

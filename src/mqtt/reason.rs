@@ -43,6 +43,10 @@ const MEANINGS: &[(u8, &str, &str)] = &[
     (0xa2, "it allows no wildcards", "name each topic in `broker.topics`"),
 ];
 
+/// The codes of a DISCONNECT that one message can cause (MQTT 5, section 3.14.2.1): those that give
+/// no cause, and those about a packet's form, access, topic, size, format, retain flag or QoS.
+const ABOUT_A_MESSAGE: &[u8] = &[0x80, 0x81, 0x82, 0x83, 0x87, 0x90, 0x95, 0x99, 0x9a, 0x9b];
+
 /// Why a broker refused something. It displays as the cause and the cure.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Reason {
@@ -63,6 +67,11 @@ impl Reason {
     pub(super) fn new(code: u8, remark: Option<&[u8]>) -> Self {
         let shorten = |text| String::from_utf8_lossy(text).chars().take(REMARK_CHARS).collect();
         Self { code, remark: remark.map(shorten) }
+    }
+
+    /// Whether it can concern one message, and not the broker's load or the connection.
+    pub(super) fn may_be_for_a_message(&self) -> bool {
+        ABOUT_A_MESSAGE.contains(&self.code)
     }
 
     /// Whether a message was refused for the form of its topic.

@@ -1,37 +1,27 @@
 //! Messages on their way to the broker, kept until it confirms them, across connections.
 
+mod blame;
+
 use std::collections::VecDeque;
 use std::fmt::Display;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 
+use self::blame::BARRED;
+pub use self::blame::Blame;
 use super::storage::Writer;
 use super::telemetry::{Dropped, Telemetry};
 use super::vetting::{Ruling, Vetting};
-use crate::mqtt::{self, Connection, Publication, Reason};
+use crate::mqtt::{Connection, Publication, Reason};
 
 /// Past this many bytes the outbox is full: some 50,000 anomalies.
 const FULL_BYTES: usize = 32 << 20;
 /// A message that was in flight at this many hang-ups is tried alone. One may be a broker's restart.
 const SUSPECT_AFTER: u8 = 2;
-/// After this many hang-ups on a message alone, it is taken to be their cause.
-const TRIALS: u8 = 3;
 /// While two hang-ups lie within this time, every message asks to be confirmed: the cause may be
 /// one at QoS 0, which is otherwise never in flight.
 const WARY_FOR: Duration = Duration::from_secs(60);
-const BARRED: &str = "it hangs up on this topic, which is left out for 15 minutes at a time; check \
-    its access rules, and its limits on topics and sizes";
-
-/// What outputs had to do with the end of a connection.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Blame {
-    /// None was in flight.
-    Nothing,
-    Unknown,
-    /// One was the cause, and will not be again.
-    Found,
-}
 
 struct Entry {
     /// `None` once confirmed or given up.
@@ -40,6 +30,8 @@ struct Entry {
     /// The hang-ups at which it was in flight, and those at which it was alone.
     hang_ups: u8,
     failed_trials: u8,
+    /// Whether it has failed under its own topic, and is being tried under the flat form of that.
+    tries_flat: bool,
 }
 
 /// Outputs, numbered from 0 in the order in which they were made.
@@ -108,6 +100,7 @@ impl Outbox {
             bytes,
             hang_ups: 0,
             failed_trials: 0,
+            tries_flat: false,
         });
     }
 
@@ -131,14 +124,24 @@ impl Outbox {
         }
     }
 
+    /// Lines up the retained messages whose bars have ended, ahead of any newer ones on their
+    /// topics.
+    fn release_withheld(&mut self, now: Instant) {
+        while let Some(message) = self.vetting.poll_withheld(now) {
+            self.push(message, None);
+            self.ready.rotate_right(1);
+        }
+    }
+
     /// Sends as much as the broker takes, of what no longer waits for the `writer`.
     pub fn send(&mut self, connection: &mut Connection, writer: &Writer) {
+        let now = Instant::now();
         self.open_gates(writer);
+        self.release_withheld(now);
         // Waiting for the subscription tells a hang-up on that from one on an output.
         if self.ready.is_empty() || connection.is_subscribing() {
             return;
         }
-        let now = Instant::now();
         let is_wary = self.hang_ups[0].is_some_and(|earlier| now - earlier < WARY_FOR);
         while self.trial.is_none()
             && self.in_flight.len() < connection.window()
@@ -160,7 +163,10 @@ impl Outbox {
                 break;
             }
             message.confirm |= is_trial || is_wary;
-            match connection.publish(message) {
+            let flat = entry.tries_flat.then(|| self.vetting.flat_to_try(&message.topic)).flatten();
+            let flat = flat.map(|flat| Publication { topic: flat.into(), ..message.clone() });
+            entry.tries_flat = flat.is_some();
+            match connection.publish(flat.as_ref().unwrap_or(message)) {
                 Ok(Some(id)) => {
                     self.in_flight.push_back((id, number));
                     self.trial = is_trial.then_some(ruling);
@@ -180,70 +186,26 @@ impl Outbox {
         };
         let was_trial = self.trial.take().is_some();
         match refusal {
-            Some(reason) if was_trial && reason.is_bad_topic() && self.flatten(number) => {}
+            Some(reason) if was_trial && reason.is_bad_topic() && self.try_flat(number) => {}
             Some(reason) => self.refuse(number, &reason),
             None => {
                 if was_trial {
                     let message = self.message(number).clone();
-                    self.vetting.handle_taken(&message, Instant::now());
+                    if self.entry(number).tries_flat {
+                        self.vetting.handle_flat_taken(&message.topic);
+                    } else {
+                        self.vetting.handle_taken(&message, Instant::now());
+                    }
                 }
                 self.finish(number, None);
             }
         }
     }
 
-    /// Lines up what was in flight to be sent again, unless it has shown itself to be the `cause`.
-    pub fn handle_disconnect(&mut self, cause: &mqtt::Error) -> Blame {
-        let (trial, in_flight) = (self.trial.take(), std::mem::take(&mut self.in_flight));
-        let mut blame = if in_flight.is_empty() { Blame::Nothing } else { Blame::Unknown };
-        if cause.may_be_for_a_message() {
-            self.hang_ups = [self.hang_ups[1], Some(Instant::now())];
-        }
-        for (_, number) in in_flight.into_iter().rev() {
-            let entry = self.entry(number);
-            if cause.may_be_for_a_message() {
-                entry.hang_ups = entry.hang_ups.saturating_add(1);
-                entry.failed_trials += u8::from(trial.is_some());
-            }
-            let allowed = if trial == Some(Ruling::Retry) { 1 } else { TRIALS };
-            if entry.failed_trials < allowed {
-                self.ready.push_front(number);
-            } else {
-                self.convict(number, cause);
-                blame = Blame::Found;
-            }
-        }
-        // Alarms go first, so that they pass while other topics are still being tried.
-        let mut ready = std::mem::take(&mut self.ready);
-        ready.make_contiguous().sort_by_cached_key(|&number| !self.message(number).retain);
-        self.ready = ready;
-        blame
-    }
-
-    /// Deals with a message that the broker keeps hanging up on.
-    fn convict(&mut self, number: u64, cause: &mqtt::Error) {
-        if !self.flatten(number) {
-            let message = self.message(number).clone();
-            self.vetting.bar(&message, Instant::now());
-            self.finish(number, Some((Dropped::Refused, &format!("{BARRED} ({cause})"))));
-        }
-    }
-
-    /// Lines up a message that failed to be sent under a flat topic, if that may help.
-    fn flatten(&mut self, number: u64) -> bool {
-        let topic = self.message(number).topic.clone();
-        let Some(flat) = self.vetting.handle_bad_topic(&topic) else { return false };
-        tracing::warn!(
-            topic = ?flat,
-            "the broker takes no topic as deep or as long as this asset's, so such names are \
-             published as one level"
-        );
-        self.entry(number).failed_trials = 0;
-        self.ready.push_front(number);
-        true
-    }
-
     fn refuse(&mut self, number: u64, reason: &Reason) {
+        if self.entry(number).tries_flat {
+            self.bar(number);
+        }
         let dropped = if reason.is_too_large() { Dropped::TooLarge } else { Dropped::Refused };
         self.finish(number, Some((dropped, reason)));
     }

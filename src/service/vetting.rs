@@ -1,9 +1,10 @@
 //! Finding the outputs that a broker will not take, so that they hold up no others.
 //!
 //! Many brokers answer a message that they dislike by hanging up, and do not say which it was. So a
-//! suspect is sent alone. If the broker keeps hanging up on it, its topic is flattened if that may
-//! help, and is otherwise barred for a while.
+//! suspect is sent alone. If the broker keeps hanging up on it, it is tried under a flat topic if
+//! that may help. Failing that, its topic is barred for a while.
 
+use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
@@ -49,6 +50,13 @@ struct Bar {
     until: Instant,
     /// The size of the payload that failed. One of under half that may still pass.
     bytes: usize,
+    /// The payload of the topic's latest message, if that was dropped and was to be retained.
+    withheld: Option<Bytes>,
+}
+
+/// The payload, if it is to be retained. A copy, since it would keep its whole block in memory.
+fn retained_payload(message: &Publication) -> Option<Bytes> {
+    message.retain.then(|| Bytes::copy_from_slice(&message.payload))
 }
 
 /// What has been learned of the broker since the service started.
@@ -57,26 +65,35 @@ pub struct Vetting {
     /// Whether it takes topics of each excess that has been tried.
     takes: HashMap<Excess, bool>,
     barred: HashMap<Bytes, Bar>,
+    /// When each bar ends, the earliest first.
+    ends: VecDeque<(Instant, Bytes)>,
 }
 
 impl Vetting {
     pub fn new(prefix: &str) -> Self {
-        Self { prefix: prefix.into(), takes: HashMap::default(), barred: HashMap::default() }
+        let (takes, barred, ends) = Default::default();
+        Self { prefix: prefix.into(), takes, barred, ends }
     }
 
     /// Rules on a message, whose topic it first flattens if the broker is known to need that.
-    pub fn rule(&self, message: &mut Publication, now: Instant) -> Ruling {
-        let takes = Excess::of(&message.topic).map(|excess| self.takes.get(&excess));
-        if takes == Some(Some(&false))
+    pub fn rule(&mut self, message: &mut Publication, now: Instant) -> Ruling {
+        let takes = Excess::of(&message.topic).map(|excess| self.takes.get(&excess).copied());
+        if takes == Some(Some(false))
             && let Some(flat) = self.flatten(&message.topic)
         {
+            // What its old topic withholds is older than this message.
+            self.barred.remove(&message.topic);
             message.topic = flat.into();
         }
-        match self.barred.get(&message.topic) {
-            Some(bar) if now < bar.until && message.payload.len() >= bar.bytes / 2 => Ruling::Drop,
-            Some(_) => Ruling::Retry,
-            None if takes == Some(None) => Ruling::Try,
-            None => Ruling::Send,
+        let Some(bar) = self.barred.get_mut(&message.topic) else {
+            return if takes == Some(None) { Ruling::Try } else { Ruling::Send };
+        };
+        if now < bar.until && message.payload.len() >= bar.bytes / 2 {
+            bar.withheld = retained_payload(message);
+            Ruling::Drop
+        } else {
+            bar.withheld = None;
+            Ruling::Retry
         }
     }
 
@@ -90,13 +107,20 @@ impl Vetting {
         }
     }
 
-    /// Takes a topic that failed. If flattening is left to try, it gives the topic from now on.
-    pub fn handle_bad_topic(&mut self, topic: &[u8]) -> Option<String> {
-        let takes = self.takes.get(&Excess::of(topic)?);
-        let flat =
-            self.flatten(topic).filter(|flat| takes.is_none() && flat.as_bytes() != topic)?;
-        self.takes.insert(Excess::of(topic)?, false);
-        Some(flat)
+    /// The flat form of a topic that failed, if the broker may refuse all that are as deep or long.
+    pub fn flat_to_try(&self, topic: &[u8]) -> Option<String> {
+        Excess::of(topic).filter(|excess| !self.takes.contains_key(excess))?;
+        self.flatten(topic).filter(|flat| flat.as_bytes() != topic)
+    }
+
+    /// Takes a topic that failed, and whose flat form was confirmed.
+    pub fn handle_flat_taken(&mut self, topic: &[u8]) {
+        self.takes.extend(Excess::of(topic).map(|excess| (excess, false)));
+        tracing::warn!(
+            topic = ?self.flatten(topic).unwrap_or_default(),
+            "the broker takes no topic as deep or as long as this asset's, so such names are \
+             published as one level"
+        );
     }
 
     pub fn bar(&mut self, message: &Publication, now: Instant) {
@@ -104,8 +128,21 @@ impl Vetting {
             self.barred.clear();
         }
         // A copy, since the message's own topic would keep its whole block in memory.
-        let topic = Bytes::copy_from_slice(&message.topic);
-        self.barred.insert(topic, Bar { until: now + BARRED_FOR, bytes: message.payload.len() });
+        let (topic, until) = (Bytes::copy_from_slice(&message.topic), now + BARRED_FOR);
+        self.ends.push_back((until, topic.clone()));
+        let bar = Bar { until, bytes: message.payload.len(), withheld: retained_payload(message) };
+        self.barred.insert(topic, bar);
+    }
+
+    /// The next retained message that was withheld by a bar that has now ended.
+    pub fn poll_withheld(&mut self, now: Instant) -> Option<Publication> {
+        while let Some((_, topic)) = self.ends.pop_front_if(|(until, _)| *until <= now) {
+            let ended = self.barred.get_mut(&topic).filter(|bar| bar.until <= now);
+            if let Some(payload) = ended.and_then(|bar| bar.withheld.take()) {
+                return Some(Publication { topic, payload, confirm: true, retain: true });
+            }
+        }
+        None
     }
 
     /// One of the service's own topics, with the name in it as a single level.
@@ -134,11 +171,13 @@ mod tests {
             [7, 8].map(|n| message(&format!("own/alarm{}", "/x".repeat(n)), 1));
         assert_eq!(vetting.rule(&mut nine, now), Ruling::Try);
         vetting.handle_taken(&nine, now);
-        assert!(vetting.handle_bad_topic(&ten.topic).is_some());
+        assert!(vetting.flat_to_try(&ten.topic).is_some());
+        assert_eq!(vetting.rule(&mut ten, now), Ruling::Try);
+        vetting.handle_flat_taken(&ten.topic);
         assert_eq!([&mut nine, &mut ten].map(|it| vetting.rule(it, now)), [Ruling::Send; 2]);
         assert!(nine.topic.ends_with(b"/x/x") && ten.topic.ends_with(b"%2Fx%2Fx"));
-        assert_eq!(vetting.handle_bad_topic(&nine.topic), None);
-        assert_eq!(vetting.handle_bad_topic(&ten.topic), None);
+        assert_eq!(vetting.flat_to_try(&nine.topic), None);
+        assert_eq!(vetting.flat_to_try(&ten.topic), None);
     }
 
     #[test]
@@ -152,5 +191,27 @@ mod tests {
         assert_eq!(vetting.rule(&mut large, now + BARRED_FOR), Ruling::Retry);
         vetting.handle_taken(&large, now + BARRED_FOR);
         assert_eq!(vetting.rule(&mut large, now + BARRED_FOR), Ruling::Send);
+    }
+
+    #[test]
+    fn the_latest_retained_message_is_sent_when_its_bar_ends_unless_a_newer_one_passed() {
+        let (mut vetting, now) = (Vetting::new("own"), Instant::now());
+        let alarm = |name: &str, bytes| Publication {
+            retain: true,
+            ..message(&format!("own/alarm/{name}"), bytes)
+        };
+        let deep = "1/2/3/4/5/6/7";
+        for name in ["quiet", "busy", "cleared", deep] {
+            vetting.bar(&alarm(name, 100), now);
+        }
+        vetting.bar(&message("own/score/quiet", 100), now);
+        vetting.handle_flat_taken(&alarm("7/6/5/4/3/2/1", 1).topic);
+        let newer = [("busy", 110), ("busy", 120), ("cleared", 0), (deep, 100)];
+        let rulings = newer.map(|(name, bytes)| vetting.rule(&mut alarm(name, bytes), now));
+        assert_eq!(rulings, [Ruling::Drop, Ruling::Drop, Ruling::Retry, Ruling::Send]);
+        assert!(vetting.poll_withheld(now).is_none());
+        let due = std::iter::from_fn(|| vetting.poll_withheld(now + BARRED_FOR));
+        let due: Vec<_> = due.map(|message| (message.topic, message.payload.len())).collect();
+        assert_eq!(due, [("own/alarm/quiet".into(), 100), ("own/alarm/busy".into(), 120)]);
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::process::Command;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rumqttc::v5::mqttbytes::v5::{Packet, Publish};
 
@@ -55,6 +56,44 @@ fn a_name_past_the_limits_on_topics_is_published_as_one_level() {
         assert_eq!(service.metric("outputs_dropped_total"), 0.0);
         service.process.await_log("published as one level");
     }
+}
+
+#[test]
+fn a_deep_topic_that_is_forbidden_moves_no_other_of_its_depth() {
+    let with_a_code = |packet: &Packet| match packet {
+        Packet::Publish(message) if message.topic.ends_with(b"/fan") => Deed::Dismiss(0x87),
+        _ => Deed::Pass,
+    };
+    let when_flat_too = |packet: &Packet| match packet {
+        Packet::Publish(message) if message.topic.ends_with(b"fan") => Deed::HangUp,
+        _ => Deed::Pass,
+    };
+    for script in [with_a_code as fn(&Packet) -> Deed, when_flat_too] {
+        let broker = Scripted::start(script);
+        let (plant, service) = (Plant::connect(broker.port), Service::start(&broker.url, &SCORING));
+        let fan = DEEP.replace("motor", "fan");
+        plant.feed(&fan, 0..1, 0.0);
+        service.process.await_log(&format!("{fan}\": it hangs up on this topic"));
+        plant.feed(DEEP, 0..1, 0.0);
+        plant.await_latest(&format!("score/{DEEP}"), |_| true);
+        assert!(!service.process.log().contains("published as one level"));
+    }
+}
+
+#[test]
+fn a_broker_that_is_busy_or_over_its_quota_bars_no_topic() {
+    static TRIES: AtomicUsize = AtomicUsize::new(0);
+    let broker = Scripted::start(|packet| match packet {
+        Packet::Publish(message) if message.topic.ends_with(b"score/plant/pump") => {
+            let code = [0x89, 0x8b, 0x96, 0x97, 0x89].get(TRIES.fetch_add(1, Ordering::Relaxed));
+            code.map_or(Deed::Pass, |&code| Deed::Dismiss(code))
+        }
+        _ => Deed::Pass,
+    });
+    let (plant, service) = (Plant::connect(broker.port), Service::start(&broker.url, &SCORING));
+    plant.feed(PUMP, 0..1, 0.0);
+    plant.await_latest("score/plant/pump", |_| true);
+    assert_eq!(service.metric("outputs_dropped_total"), 0.0);
 }
 
 fn forbid_the_fan(packet: &Packet) -> Deed {

@@ -15,6 +15,8 @@ pub enum Deed {
     /// The client gets these bytes, and the broker nothing.
     Answer(Vec<u8>),
     HangUp,
+    /// The client gets a DISCONNECT with this reason code.
+    Dismiss(u8),
 }
 
 pub struct Scripted {
@@ -56,6 +58,12 @@ fn relay(mut client: TcpStream, port: u16, script: fn(&Packet) -> Deed) -> io::R
             Deed::Pass => broker.write_all(&bytes)?,
             Deed::Answer(answer) => to_client.lock().unwrap().write_all(&answer)?,
             Deed::HangUp => break,
+            Deed::Dismiss(code) => {
+                to_client.lock().unwrap().write_all(&[0xe0, 2, code, 0])?;
+                // Closing with bytes unread would reset the connection, and might lose the code.
+                let _ = io::copy(&mut client, &mut io::sink());
+                break;
+            }
         }
     }
     let _ = client.shutdown(Shutdown::Both);
