@@ -1,5 +1,7 @@
 //! What is being rejected or passed over, and why.
 
+mod shape;
+
 use std::collections::{BTreeMap, VecDeque};
 use std::fmt::Display;
 
@@ -12,10 +14,8 @@ use crate::ingest::{Outcome, PassedOver, Rejection};
 
 /// Topics kept as examples of each reason.
 const EXAMPLES: usize = 5;
-/// The most that is kept of an example's topic, and of its payload.
-const EXAMPLE_BYTES: usize = 200;
-/// The same for a payload that is shown in hexadecimal.
-const BINARY_BYTES: usize = 64;
+/// The most that is kept of an example's topic.
+const TOPIC_BYTES: usize = 200;
 
 /// The messages that gave no samples for one reason.
 #[derive(Debug, Clone, Serialize)]
@@ -32,8 +32,8 @@ pub struct Problem {
     pub last: Time,
     /// A few of their topics, the latest new one first.
     pub topics: VecDeque<String>,
-    /// The start of a payload from the first of those topics, in hexadecimal if it is binary. Empty
-    /// for commands, configuration and what the settings leave out, which may hold secrets.
+    /// The start of a payload from the first of those topics, with its values masked. Empty for
+    /// commands, configuration and what the settings leave out.
     pub sample: String,
 }
 
@@ -95,13 +95,13 @@ impl Problems {
             });
         counter.inc();
         (problem.count, problem.last) = (problem.count + 1, last);
-        let topic = &topic[..topic.floor_char_boundary(EXAMPLE_BYTES)];
+        let topic = &topic[..topic.floor_char_boundary(TOPIC_BYTES)];
         if !problem.topics.iter().any(|known| known == topic) {
             let full = problem.topics.len() == EXAMPLES;
             let mut example = problem.topics.pop_back_if(|_| full).unwrap_or_default();
             example.replace_range(.., topic);
             problem.topics.push_front(example);
-            problem.sample = sample(payload);
+            problem.sample = shape::of(payload);
         }
         let logs = rejected && throttle.allows();
         if logs {
@@ -109,16 +109,4 @@ impl Problems {
         }
         logs
     }
-}
-
-fn sample(payload: &[u8]) -> String {
-    let is_control = |byte: &u8| byte.is_ascii_control() && !byte.is_ascii_whitespace();
-    let start = |bytes: usize| &payload[..payload.len().min(bytes)];
-    let (text, shown) = if start(EXAMPLE_BYTES).iter().any(is_control) {
-        let digits: Vec<_> = start(BINARY_BYTES).iter().map(|byte| format!("{byte:02x}")).collect();
-        (digits.join(" "), BINARY_BYTES)
-    } else {
-        (String::from_utf8_lossy(start(EXAMPLE_BYTES)).into_owned(), EXAMPLE_BYTES)
-    };
-    if payload.len() > shown { text + "…" } else { text }
 }

@@ -57,11 +57,13 @@ fn what_cannot_be_read_leaves_a_trace_with_a_sample() {
     plant.publish(PUMP, format!("<r>{}</r>", "温".repeat(100)), false);
     plant.publish(PUMP, [1, 2, 255], false);
     plant.publish("plant/pump/config", r#"{"password":"sesame"}"#, false);
+    plant.publish("plant/gw1/wifi", r#"{"ssid":"plant","password":"sesame"}"#, false);
     plant.publish(PUMP, vec![b'1'; 2 << 20], false);
     service.await_metric("messages_rejected_total{reason=\"too_large\"}", 1);
     service.process.await_log("which was disconnected");
     let messages = service.json("/api/messages").to_string();
-    assert!(messages.contains("\"sample\":\"<r>温温") && messages.contains("\"01 02 ff\""));
+    assert!(messages.contains("\"sample\":\"<r>***…") && messages.contains("\"01 02 ff\""));
+    assert!(messages.contains("ssid"), "{messages}");
     assert!(messages.contains("pump/config") && !messages.contains("sesame"), "{messages}");
 
     TcpStream::connect(("127.0.0.1", port)).unwrap().write_all(&[0x16, 3, 1]).unwrap();
