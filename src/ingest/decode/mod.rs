@@ -17,7 +17,7 @@ mod rules;
 mod senders;
 mod senml;
 mod siemens;
-mod sparkplug;
+pub(super) mod sparkplug;
 mod vocabulary;
 mod walk;
 

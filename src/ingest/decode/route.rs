@@ -2,6 +2,7 @@
 
 use super::habits::Habits;
 use super::rules::Rules;
+use super::sparkplug::NAMESPACES;
 use crate::ingest::PassedOver::{self, Command, Metadata};
 use crate::ingest::text::words::{Words, among};
 use crate::ingest::topic::{self, Captures, Pattern};
@@ -79,9 +80,6 @@ const PASSED_OVER: &[(&str, PassedOver)] = &[
 
 /// Where vendors' topics name the asset and the tag. The first that matches applies.
 const LAYOUTS: &[(&str, Dialect)] = &[
-    ("spBv1.0/#", Dialect::Sparkplug),
-    // As RabbitMQ delivers it, having turned the dot into a slash.
-    ("spBv1/0/#", Dialect::Sparkplug),
     ("$sparkplug/certificates/#", Dialect::Sparkplug),
     ("ie/m/#", Dialect::SiemensDictionary),
     ("ie/d/+/+/+/{asset}/dp/r/{asset}/#", Dialect::Siemens),
@@ -164,8 +162,10 @@ impl Router {
             let pattern = |text| Pattern::parse(text).expect("it is well formed");
             table.iter().map(|&(text, meaning)| (pattern(text), meaning)).collect()
         }
+        let filters = NAMESPACES.map(|namespace| format!("{namespace}#"));
+        let sparkplug = filters.each_ref().map(|filter| (filter.as_str(), Dialect::Sparkplug));
         Self {
-            layouts: parse(LAYOUTS),
+            layouts: parse(&[&sparkplug[..], LAYOUTS].concat()),
             passed_over: parse(PASSED_OVER),
             own_filter: format!("{own_prefix}/#"),
         }

@@ -13,6 +13,7 @@ use super::problem::{FileError, Problem};
 use super::source::{Content, Source};
 use crate::engine::Time;
 use crate::ingest::Message;
+use crate::ingest::decode::sparkplug;
 use crate::ingest::text::json::{Document, Json, Kind};
 use crate::ingest::text::stamp::{self, Stamp};
 
@@ -109,7 +110,7 @@ impl Captured {
         } else if let Some(payload) = line.get("payload").filter(|json| json.source() != "null") {
             self.payload.extend(payload.text().unwrap_or(payload.source().into()).as_bytes());
             let length = line.get("payloadlen").and_then(Json::number);
-            if self.topic.starts_with("spBv1.0/")
+            if sparkplug::strip_namespace(&self.topic).is_some()
                 && length.is_some_and(|length| length != self.payload.len() as f64)
             {
                 return Err("mosquitto_sub damages binary payloads: capture Sparkplug with `isowatch discover --save`".into());

@@ -52,6 +52,19 @@ fn decode_answers_every_line_of_a_capture() {
 }
 
 #[test]
+fn sparkplug_that_its_capture_damaged_is_named_under_either_namespace() {
+    let desk = Desk::new();
+    for namespace in ["spBv1.0", "spBv1/0"] {
+        let topic = format!("{namespace}/hall/NDATA/edge");
+        desk.write(
+            "c.jsonl",
+            json!({ "topic": topic, "payloadlen": 9, "payload": "x" }).to_string(),
+        );
+        assert!(desk.run("decode c.jsonl").contains("damages binary payloads"), "{namespace}");
+    }
+}
+
+#[test]
 fn a_saved_capture_reads_back_whatever_its_first_message() {
     let desk = Desk::new();
     let (large, topic) = (vec![b'x'; 1 << 20], "a/\"温\"");

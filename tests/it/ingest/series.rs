@@ -128,6 +128,9 @@ fn times_envelopes_and_commands_are_no_tags() {
         (&[r#"{"command":"SET_SPEED","speed":900}"#], "command"),
         (&[r#"{"command":"SET_SPEED","speed":900,"amps":7}"#], "a/p|speed=900 a/p|amps=7"),
         (&[r#"{"cmd":"write","value":3}"#], "command"),
+        (&[r#"{"command":"set","speed":900,"ramp":5}"#], "command"),
+        (&[r#"{"method":"Drive.Write","speed":900,"ramp":5}"#], "command"),
+        (&[r#"{"last_command":"set","speed":900,"amps":7}"#], "a/p|speed=900 a/p|amps=7"),
         (&[r#"{"messageType":"DataSet","command":4}"#], "a/p|command=4"),
         (&[r#"{"year":2026,"month":3,"day":14,"hour":9,"x":1}"#], "a/p|x=1"),
     ]);

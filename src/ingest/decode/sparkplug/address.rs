@@ -2,6 +2,14 @@
 
 use crate::ingest::PassedOver;
 
+/// How the topics start: as they are sent, and as RabbitMQ delivers them, with a slash for the dot.
+pub const NAMESPACES: [&str; 2] = ["spBv1.0/", "spBv1/0/"];
+
+/// What follows the namespace, if the topic is one of Sparkplug's.
+pub fn strip_namespace(topic: &str) -> Option<&str> {
+    NAMESPACES.iter().find_map(|namespace| topic.strip_prefix(namespace))
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Verb {
     Birth,
@@ -24,9 +32,8 @@ pub(super) struct Address<'a> {
 impl<'a> Address<'a> {
     pub fn of(topic: &'a str) -> Result<Self, PassedOver> {
         let copied = topic.strip_prefix("$sparkplug/certificates/");
-        let topic = copied.unwrap_or(topic);
-        let namespace = if topic.starts_with("spBv1/0/") { 2 } else { 1 };
-        let mut levels = topic.splitn(namespace + 4, '/').skip(namespace);
+        let rest = strip_namespace(copied.unwrap_or(topic)).ok_or(PassedOver::Metadata)?;
+        let mut levels = rest.splitn(4, '/');
         let (Some(group), Some(verb), Some(node)) = (levels.next(), levels.next(), levels.next())
         else {
             return Err(PassedOver::Metadata);

@@ -15,6 +15,7 @@ use prost::Message as _;
 use serde::{Deserialize, Serialize};
 
 use self::address::{Address, Verb};
+pub(in crate::ingest) use self::address::{NAMESPACES, strip_namespace};
 use self::metrics::{Birth, Reader};
 use self::node::{Device, Node};
 use self::wire::{Metric, Payload, Value, datatype, unpack};

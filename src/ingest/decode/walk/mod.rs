@@ -49,23 +49,18 @@ const REQUESTS: &[&str] = &["set", "write"];
 
 impl Purpose {
     fn of_object(members: &Members<'_>) -> Option<Self> {
-        let purpose = Self::of(&members.kind?.text()?)?;
-        // A request has a value or a group of parameters. Beside several values, a command is the
-        // one that a machine is carrying out.
-        let has_group = members.has_envelope || members.has_wrapper;
-        let is_report = purpose == Self::Command && members.plain > 1 && !has_group;
-        (!is_report).then_some(purpose)
-    }
-
-    fn of(kind: &str) -> Option<Self> {
+        let kind = members.kind?.text()?;
         if let Some(&(_, purpose)) = KINDS.iter().find(|(name, _)| *name == kind) {
-            Some(purpose)
+            return Some(purpose);
         } else if kind.starts_with("ua-") || kind.starts_with("Notify") {
-            Some(Self::Metadata)
-        } else {
-            let verb = kind.rsplit('.').next().unwrap_or(kind);
-            Words::of(verb).begins_in(REQUESTS).then_some(Self::Command)
+            return Some(Self::Metadata);
         }
+        let verb = Words::of(kind.rsplit('.').next().unwrap_or(&kind));
+        // A bare `set` sets all that stands beside it. `SET_SPEED` takes one value or a group of
+        // parameters, so beside several values it is the last command in a machine's report.
+        let has_group = members.has_envelope || members.has_wrapper;
+        let is_report = !verb.is(REQUESTS) && members.plain > 1 && !has_group;
+        (verb.begins_in(REQUESTS) && !is_report).then_some(Self::Command)
     }
 }
 
