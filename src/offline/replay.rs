@@ -73,6 +73,9 @@ impl Replay {
             self.ticked = Some(reading.arrived);
             self.engine.handle_tick(reading.arrived);
         }
+        while self.engine.lacks_memory_for(reading) {
+            self.spill.make_room(reading.asset, &mut self.engine)?;
+        }
         loop {
             let verdict = self.engine.handle_reading(reading);
             self.start_jobs();

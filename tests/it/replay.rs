@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use isowatch::engine::{Engine, Limits};
+use isowatch::engine::{Engine, Limits, Reading, Tags, Time};
 use isowatch::ingest::file::{FileError, Readings};
 use isowatch::offline::generate::normal;
 use isowatch::offline::replay::{Replay, Scored, Wanted};
@@ -72,4 +72,17 @@ fn assets_scored_side_by_side_get_the_results_that_they_get_in_turn() {
         assert!(in_turn.contains(sought) && in_turn.contains("Silent"), "{sought}");
         assert!(at_once == in_turn, "{sought}");
     }
+}
+
+#[test]
+fn assets_that_make_room_for_a_wide_one_are_all_kept() {
+    let engine = Engine::new(Limits::default(), |_| Default::default()).with_memory(300_000);
+    let mut replay = Replay::new(engine);
+    for (second, (asset, width)) in (1..).zip([("a", 1), ("b", 1), ("c", 1), ("wide", 12)]) {
+        let tags: Tags = (0..width).map(|tag| format!("tag{tag}").into()).collect();
+        let (time, values) = (Time::from_micros(second * 1_000_000), vec![1.0; width]);
+        replay.handle_reading(&Reading::new(asset, time, &tags, &values), |_| {}).unwrap();
+    }
+    let (engine, spill) = replay.finish_with_spill();
+    assert_eq!((engine.assets().count(), spill.count()), (2, 2));
 }

@@ -22,26 +22,43 @@ pub struct Newcomers(HashMap<u64, (Time, u64)>);
 impl Engine {
     /// Checks that the new asset of `reading` fits, or makes it fit.
     pub(super) fn admit(&mut self, reading: &Reading<'_>, tags: usize) -> Result<(), Refusal> {
-        let Err(refusal) = self.check_room(tags) else { return Ok(()) };
+        let key = xxh64(reading.asset.as_bytes(), 0);
+        if let Err(refusal) = self.check_room(tags)
+            && !self.win_room(key, reading.arrived, tags)
+        {
+            return Err(refusal);
+        }
+        self.newcomers.0.remove(&key);
+        Ok(())
+    }
+
+    /// Counts a refusal of the name with this `key`, and says whether others have made way for it.
+    fn win_room(&mut self, key: u64, now: Time, tags: usize) -> bool {
         let Newcomers(refused) = &mut self.newcomers;
         if refused.len() >= MOST_REMEMBERED {
             refused.clear();
         }
-        let key = xxh64(reading.asset.as_bytes(), 0);
-        let (since, count) = refused.entry(key).or_insert((reading.arrived, 0));
+        let (since, count) = refused.entry(key).or_insert((now, 0));
         *count += 1;
         let (since, count) = (*since, *count);
         // Looking takes a pass over the table, so it is done ever more rarely.
         if count == 1 || !count.is_power_of_two() {
-            return Err(refusal);
+            return false;
         }
         while self.displace(since, count.min(ESTABLISHED)) {
             if self.check_room(tags).is_ok() {
-                self.newcomers.0.remove(&key);
-                return Ok(());
+                return true;
             }
         }
-        Err(refusal)
+        false
+    }
+
+    /// Whether `reading` is of a new asset that lacks nothing but memory. A caller that can keep
+    /// assets elsewhere makes room first, so that none is displaced.
+    pub(crate) fn lacks_memory_for(&self, reading: &Reading<'_>) -> bool {
+        !self.memory.has_room(reading.tags.len().min(self.limits.tags))
+            && self.assets.len() < self.limits.assets
+            && !self.contains(reading.asset)
     }
 
     fn check_room(&mut self, tags: usize) -> Result<(), Refusal> {

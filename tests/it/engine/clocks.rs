@@ -108,6 +108,22 @@ fn a_name_that_comes_back_displaces_one_that_never_did_but_none_that_takes_its_t
     assert!(engine.assets().all(|name| engine.summary(name).unwrap().readings == 4));
 }
 
+#[test]
+fn a_name_that_got_a_place_has_its_refusals_counted_afresh() {
+    let mut engine = Engine::new(Limits { assets: 2, tags: 4 }, |_| Arc::default());
+    let offers = [("old", true), ("x", true), ("new", false), ("new", true), ("x", true)];
+    for (second, (asset, is_taken)) in (1..).zip(offers.into_iter().chain([("new", false)])) {
+        match second {
+            4 => _ = engine.release("x"),
+            5 => _ = engine.release("new"),
+            _ => {}
+        }
+        let time = Time::from_micros(second * 1_000_000);
+        let verdict = engine.handle_reading(&Reading::new(asset, time, &tags(1), &[1.0]));
+        assert_eq!(verdict.is_ok(), is_taken, "{second}");
+    }
+}
+
 /// Whatever comes, scores stay in range, every flag has a cause, and all of it can be shown and saved.
 #[test]
 fn wild_input_breaks_nothing() {
