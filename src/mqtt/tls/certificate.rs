@@ -7,6 +7,7 @@ use yasna::{ASN1Error, ASN1ErrorKind, ASN1Result, BERReader, Tag};
 
 const COMMON_NAME: &[u64] = &[2, 5, 4, 3];
 const ALTERNATIVE_NAMES: &[u64] = &[2, 5, 29, 17];
+const BASIC_CONSTRAINTS: &[u64] = &[2, 5, 29, 19];
 const NAME_CONSTRAINTS: &[u64] = &[2, 5, 29, 30];
 
 pub struct Certificate {
@@ -17,11 +18,16 @@ pub struct Certificate {
     pub not_before: UnixTime,
     pub not_after: UnixTime,
     pub key: PublicKey,
-    extensions: Vec<Vec<u64>>,
+    extensions: Vec<Extension>,
     /// What its issuer signed, how, and the signature.
     signed: Vec<u8>,
     algorithm: TaggedDerValue,
     signature: Vec<u8>,
+}
+
+struct Extension {
+    id: Vec<u64>,
+    value: Vec<u8>,
 }
 
 pub struct PublicKey {
@@ -74,12 +80,31 @@ impl Certificate {
         parse().map_err(|_| CertificateError::BadEncoding)
     }
 
+    fn extension(&self, id: &[u64]) -> Option<&[u8]> {
+        self.extensions.iter().find(|known| known.id == id).map(|found| &*found.value)
+    }
+
     pub fn has_alternative_names(&self) -> bool {
-        self.extensions.iter().any(|id| id == ALTERNATIVE_NAMES)
+        self.extension(ALTERNATIVE_NAMES).is_some()
     }
 
     pub fn constrains_names(&self) -> bool {
-        self.extensions.iter().any(|id| id == NAME_CONSTRAINTS)
+        self.extension(NAME_CONSTRAINTS).is_some()
+    }
+
+    /// Whether it may sign others. One that does not say may if it is its own issuer, as old roots are.
+    pub fn is_authority(&self) -> bool {
+        let Some(constraints) = self.extension(BASIC_CONSTRAINTS) else {
+            return self.issuer == self.subject;
+        };
+        let flag = yasna::parse_ber(constraints, |whole| {
+            whole.read_sequence(|parts| {
+                let flag = parts.read_optional(|flag| flag.read_bool())?;
+                let _path_length = parts.read_optional(|length| length.read_u64())?;
+                Ok(flag)
+            })
+        });
+        matches!(flag, Ok(Some(true)))
     }
 
     /// The common names of its subject.
@@ -134,14 +159,12 @@ impl PublicKey {
     }
 }
 
-/// The identifiers of a list of extensions.
-fn extensions(list: BERReader<'_, '_>) -> ASN1Result<Vec<Vec<u64>>> {
+fn extensions(list: BERReader<'_, '_>) -> ASN1Result<Vec<Extension>> {
     list.collect_sequence_of(|extension| {
         extension.read_sequence(|parts| {
             let id = parts.next().read_oid()?;
             let _critical = parts.read_optional(|critical| critical.read_bool())?;
-            let _value = parts.next().read_bytes()?;
-            Ok(id.components().clone())
+            Ok(Extension { id: id.components().clone(), value: parts.next().read_bytes()? })
         })
     })
 }

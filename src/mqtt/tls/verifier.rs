@@ -38,12 +38,20 @@ impl Verifier {
         algorithms: WebPkiSupportedAlgorithms,
     ) -> Result<Self, Error> {
         let mut roots = RootCertStore::empty();
-        named.iter().try_for_each(|certificate| roots.add(certificate.clone()))?;
+        for der in &named {
+            // rustls takes any root for an authority, whatever it says of itself.
+            if Certificate::parse(der).ok().is_none_or(|read| read.is_authority()) {
+                roots.add(der.clone())?;
+            }
+        }
         Ok(Self { roots, named, algorithms })
     }
 
     fn authorities(&self) -> impl Iterator<Item = Certificate> {
-        self.named.iter().filter_map(|der| Certificate::parse(der).ok())
+        self.named
+            .iter()
+            .filter_map(|der| Certificate::parse(der).ok())
+            .filter(Certificate::is_authority)
     }
 
     fn is_known_issuer(&self, own: &Certificate) -> bool {

@@ -113,6 +113,24 @@ fn those_that_are_forged_expired_or_for_another_host_are_refused_with_the_cause(
 }
 
 #[test]
+#[ignore = "needs mosquitto and openssl"]
+fn a_pinned_certificate_that_is_no_authority_vouches_for_no_other() {
+    let folder = Folder::new();
+    let kinds = ["-days 9", "-days 9 -extfile v3"];
+    for pinned in kinds {
+        folder.signed("pinned", "broker", "ca", pinned);
+        let (_broker, mut discover) = folder.rig("pinned", "pinned.crt");
+        stdout_of(&mut discover);
+        for flags in kinds {
+            folder.signed("server", "127.0.0.1", "pinned", flags);
+            let (_broker, mut discover) = folder.rig("server", "pinned.crt");
+            let error = failure_of(&mut discover);
+            assert!(error.contains("unknown authority"), "{pinned}, {flags}: {error}");
+        }
+    }
+}
+
+#[test]
 #[ignore = "needs openssl"]
 fn version_1_works_over_tls_1_2_and_the_protocol_is_named() {
     let (folder, port) = (Folder::new(), free_port());
