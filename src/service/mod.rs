@@ -6,6 +6,7 @@
 //! `acks` let the message go. Alarms pass the `board`, which has `storage` make them durable
 //! first. `storage` also saves learning, keeps alarms' records and archives the readings.
 
+mod accept;
 mod acks;
 mod board;
 mod broker;

@@ -11,8 +11,9 @@ use std::time::Duration;
 use tokio::io::{AsyncReadExt, AsyncWriteExt, copy_bidirectional_with_sizes};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
-use tokio::time::{sleep, timeout};
+use tokio::time::timeout;
 
+use crate::service::accept::accept;
 use crate::service::telemetry::Throttle;
 
 const CONNECT: u8 = 0x10;
@@ -23,32 +24,21 @@ const TLS: u8 = 0x16;
 const GREETING_TIMEOUT: Duration = Duration::from_secs(30);
 /// The buffer of each direction.
 const BUFFER_BYTES: usize = 16 << 10;
-/// The pause after a failed accept, as when no file can be opened.
-const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
 /// Serves `door` until it is dropped.
 pub async fn serve(door: TcpListener, broker: SocketAddr) {
     allow_many_files();
     let (mut clients, log) = (JoinSet::new(), Arc::new(Throttle::default()));
     loop {
-        match door.accept().await {
-            Ok((client, from)) => {
-                let log = log.clone();
-                clients.spawn(async move {
-                    if let Err(error) = admit(client, broker).await
-                        && log.allows()
-                    {
-                        tracing::warn!(%from, "the embedded broker turned a client away: {error}");
-                    }
-                });
+        let (client, from) = accept(&door, "the embedded broker", &log).await;
+        let log = log.clone();
+        clients.spawn(async move {
+            if let Err(error) = admit(client, broker).await
+                && log.allows()
+            {
+                tracing::warn!(%from, "the embedded broker turned a client away: {error}");
             }
-            Err(error) => {
-                if log.allows() {
-                    tracing::warn!("the embedded broker cannot take a client: {error}");
-                }
-                sleep(ACCEPT_PAUSE).await;
-            }
-        }
+        });
         while clients.try_join_next().is_some() {}
     }
 }
