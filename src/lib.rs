@@ -9,6 +9,9 @@ pub mod engine;
 pub mod forest;
 mod health;
 pub mod ingest;
+#[cfg(not(fuzzing))]
+mod mqtt;
+#[cfg(fuzzing)]
 pub mod mqtt;
 mod notify;
 mod numeric;

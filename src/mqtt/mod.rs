@@ -20,7 +20,7 @@ pub mod topic;
 mod transport;
 mod wire;
 
-pub use client::{Client, Message};
+pub use client::Client;
 pub use connection::{Connection, Session};
 pub use error::Error;
 pub(crate) use error::OWN_ID;
