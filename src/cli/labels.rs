@@ -26,7 +26,7 @@ pub fn run(args: Args, global: &Global) -> anyhow::Result<()> {
         Reader::with_records(&settings.state.dir, |store| store.labels(&Selection::default()))?;
     let mut csv = CsvWriter::new(io::stdout().lock());
     csv.text_row(["asset", "start", "end", "label", "fault"])?;
-    for Label { asset, feedback } in labels.into_iter().rev() {
+    for Label { asset, feedback, .. } in labels.into_iter().rev() {
         csv.text(&asset).value(feedback.start).value(feedback.end).flag(feedback.fault.is_some());
         csv.text_row([feedback.fault.unwrap_or_default()])?;
     }

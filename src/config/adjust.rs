@@ -9,7 +9,7 @@ use wildmatch::WildMatch;
 
 use super::overrides::Pattern;
 use crate::engine::{Condition, Detection, InvalidSetting, Period, TagRule};
-use crate::ingest::{self, Rename};
+use crate::ingest::{self, Assets, Rename};
 
 /// One `[[adjust]]`. It displays as what it changes, without its asset.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -17,6 +17,9 @@ use crate::ingest::{self, Rename};
 pub struct Adjustment {
     /// An asset's name, or a pattern with `*` for any text and `?` for one character.
     pub asset: String,
+    /// Whether `asset` is a name although it has `*` or `?`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub exact: bool,
     /// A rule for a tag, which comes after the asset's other rules.
     pub tag: Option<TagRule>,
     /// When to judge it, in place of any earlier condition.
@@ -66,9 +69,28 @@ fn is_plain_name(name: &str) -> bool {
 }
 
 impl Adjustment {
+    /// One that changes nothing yet, for an asset or a group.
+    pub fn blank(asset: &str, is_group: bool) -> Self {
+        Self { asset: asset.to_owned(), exact: !is_group && is_pattern(asset), ..Self::default() }
+    }
+
+    fn is_for_group(&self) -> bool {
+        !self.exact && is_pattern(&self.asset)
+    }
+
+    /// Whether it is surely for every asset that `other` is for.
+    pub fn covers(&self, other: &Self) -> bool {
+        if !other.is_for_group() {
+            return self.matches(&other.asset);
+        }
+        // A `?` would match the other's `*`, which stands for more.
+        let is_wider = !self.asset.contains('?') && self.matches(&other.asset);
+        self.is_for_group() && (self.asset == other.asset || is_wider)
+    }
+
     /// Whether it is for this asset.
     pub fn matches(&self, asset: &str) -> bool {
-        self.asset == asset || is_pattern(&self.asset) && WildMatch::new(&self.asset).matches(asset)
+        self.asset == asset || self.is_for_group() && WildMatch::new(&self.asset).matches(asset)
     }
 
     /// Whether it is for this asset, or sends readings to it.
@@ -99,11 +121,12 @@ impl Adjustment {
     #[must_use]
     pub fn following(mut self, later: &Self) -> Self {
         // Renames of assets apply one after the other, so each keeps the name that it knew.
-        if !later.matches(&self.asset) || self.rename.is_some() || self.gather.is_some() {
+        if !later.covers(&self) || self.rename.is_some() || self.gather.is_some() {
             return self;
         }
         if let Some(to) = &later.rename {
             self.asset.clone_from(to);
+            self.exact = false;
         }
         if let Some(TagRename { from, to }) = &later.rename_tag {
             let rule = self.tag.iter_mut().map(|rule| &mut rule.name);
@@ -132,7 +155,7 @@ impl Adjustment {
                 return Err(InvalidSetting { key, rule });
             }
         }
-        if self.rename.is_some() && is_pattern(&self.asset) {
+        if self.rename.is_some() && self.is_for_group() {
             let rule = "is for one asset: use `gather` to make one of several";
             return Err(InvalidSetting { key: "rename", rule });
         }
@@ -151,12 +174,14 @@ impl Adjustment {
     /// What it does to names.
     pub fn renames(&self) -> impl Iterator<Item = Rename> + use<> {
         let asset = || self.asset.clone();
+        let assets =
+            || if self.is_for_group() { Assets::Group(asset()) } else { Assets::One(asset()) };
         let own = self.rename.clone().map(|to| Rename::Asset { from: asset(), to });
         let gather = self.gather.clone();
         let gather =
-            gather.map(|Gather { into, prefix }| Rename::Gather { parts: asset(), into, prefix });
+            gather.map(|Gather { into, prefix }| Rename::Gather { parts: assets(), into, prefix });
         let tag = self.rename_tag.clone();
-        let tag = tag.map(|TagRename { from, to }| Rename::Tag { assets: asset(), from, to });
+        let tag = tag.map(|TagRename { from, to }| Rename::Tag { assets: assets(), from, to });
         [own, gather, tag].into_iter().flatten()
     }
 
@@ -202,11 +227,11 @@ impl Index {
     pub fn new(all: &[Adjustment]) -> Self {
         let mut index =
             Self { all: all.to_vec(), by_name: HashMap::default(), by_pattern: Vec::new() };
-        for (at, Adjustment { asset, .. }) in all.iter().enumerate() {
-            if is_pattern(asset) {
+        for (at, adjustment) in all.iter().enumerate() {
+            if adjustment.is_for_group() {
                 index.by_pattern.push(at);
             } else {
-                index.by_name.entry(asset.clone()).or_default().push(at);
+                index.by_name.entry(adjustment.asset.clone()).or_default().push(at);
             }
         }
         index

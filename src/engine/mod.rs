@@ -44,7 +44,7 @@ pub(crate) use model::regression::{Design, Fit, Target};
 pub use reading::{Name, Reading, Refusal, Tags, Verdict, is_text, text_value};
 pub use rules::{Condition, Direction, Period, Ratio, TagRule};
 pub use saved::RestoreError;
-pub use settings::{Detection, InvalidSetting, Limits};
+pub use settings::{Detection, InvalidSetting, Limits, same_name};
 pub use status::{Detail, Expectation, ModelStatus, Specimen, Summary, TagDetail};
 pub use time::Time;
 pub use wear::WearDay;

@@ -26,10 +26,10 @@ pub struct TagRule {
     /// How far it must be from its usual value to matter, in its own unit.
     #[arg(long, value_name = "NUMBER", value_parser = number, allow_negative_numbers = true)]
     pub min_deviation: Option<f64>,
-    /// A hard limit: a lower value always raises an alarm, even while learning.
+    /// A hard limit: a lower value raises an alarm, even while learning, if `judge_while` holds.
     #[arg(long, value_name = "NUMBER", value_parser = number, allow_negative_numbers = true)]
     pub min: Option<f64>,
-    /// A hard limit: a higher value always raises an alarm, even while learning.
+    /// A hard limit: a higher value raises an alarm, even while learning, if `judge_while` holds.
     #[arg(long, value_name = "NUMBER", value_parser = number, allow_negative_numbers = true)]
     pub max: Option<f64>,
     /// How far back inside a hard limit it must come for the breach to end.

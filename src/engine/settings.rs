@@ -175,12 +175,16 @@ impl Detection {
         !self.without.contains(&evidence)
     }
 
-    /// The names in these settings that none of an asset's tags has.
-    pub(super) fn unmatched<'a>(&self, tags: impl Iterator<Item = &'a str> + Clone) -> Vec<String> {
+    /// The names of the tags that the mode, the ratios and the condition are taken from.
+    pub fn needed_tags(&self) -> impl Iterator<Item = &String> {
         let ratios = self.ratio.iter().flat_map(|ratio| [&ratio.of, &ratio.per]);
         let condition = self.judge_while.iter().map(|condition| &condition.tag);
-        let plain = self.mode_tag.iter().chain(ratios).chain(condition);
-        let plain = plain.filter(|name| !tags.clone().any(|tag| same_name(name, tag)));
+        self.mode_tag.iter().chain(ratios).chain(condition)
+    }
+
+    /// The names in these settings that none of an asset's tags has.
+    pub(super) fn unmatched<'a>(&self, tags: impl Iterator<Item = &'a str> + Clone) -> Vec<String> {
+        let plain = self.needed_tags().filter(|name| !tags.clone().any(|tag| same_name(name, tag)));
         // A tag that is ignored never joins its asset.
         let rules = self.tag.iter().filter(|rule| rule.ignore != Some(true));
         let rules = rules.filter(|rule| !tags.clone().any(|tag| rule.matches(tag)));
@@ -189,6 +193,6 @@ impl Detection {
 }
 
 /// Whether a name in the settings means this tag.
-pub(super) fn same_name(name: &str, tag: &str) -> bool {
+pub fn same_name(name: &str, tag: &str) -> bool {
     name.to_lowercase() == tag.to_lowercase()
 }

@@ -5,6 +5,7 @@ use std::hash::BuildHasher;
 use foldhash::fast::RandomState;
 use foldhash::{HashMap, HashMapExt};
 
+use super::rename::Plan;
 use super::settings::MAX_NAME_BYTES;
 use super::{Presence, Rejection, Sample};
 use crate::engine::Time;
@@ -51,6 +52,8 @@ pub(super) struct Batch {
     pub style: Style,
     /// Assets whose tags and held values no longer stand, after a death or before a birth.
     pub reset: Vec<NameRef>,
+    /// The same for parts of a machine, whose other tags still stand.
+    pub reset_parts: Vec<Plan>,
     /// Whether it lists every tag for a sender of changes, so that an unchanged value is no news.
     pub restates: bool,
     /// What the message says of whether assets are there.
@@ -66,6 +69,7 @@ impl Batch {
         self.names.clear();
         self.entries.clear();
         self.reset.clear();
+        self.reset_parts.clear();
         self.presence.clear();
         self.restates = false;
         self.has_bad_quality = false;

@@ -131,7 +131,14 @@ impl Ingest {
 
     /// Names samples by these rules from now on.
     pub fn set_renames(&mut self, rules: &[Rename]) {
-        self.renamer = Renamer::new(rules);
+        if rules != self.renames() {
+            self.renamer = Renamer::new(rules);
+        }
+    }
+
+    /// The rules by which samples are named.
+    pub fn renames(&self) -> &[Rename] {
+        self.renamer.rules()
     }
 
     /// Moves held values as a new rule says. `sink` gets the readings that were unfinished under
@@ -149,7 +156,10 @@ impl Ingest {
     /// of a Sparkplug session that stands. Call it about once a second.
     pub fn poll_presence(&mut self, mut sink: impl FnMut(&str, Presence)) {
         self.presences.drain().for_each(|(asset, presence)| sink(&asset, presence));
-        self.decoder.memory.nodes.online(|asset| sink(asset, Presence::Alive));
+        self.decoder
+            .memory
+            .nodes
+            .online(|asset| sink(self.renamer.destination(asset), Presence::Alive));
     }
 
     /// Takes no Sparkplug session to stand until its node is heard again: a death may have been

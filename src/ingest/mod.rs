@@ -17,7 +17,7 @@ pub mod topic;
 pub(crate) use decode::is_plausible;
 pub use intake::{Ingest, Rebirth, RestoreError};
 pub use message::{Message, Outcome, PassedOver, Presence, Rejection, Sample};
-pub use rename::Rename;
+pub use rename::{Assets, Rename};
 pub use settings::{InvalidSettings, Mapping, Settings};
 pub(crate) use settings::{is_name, parse_zone};
 pub(crate) use text::number::scalar as number_of;

@@ -66,7 +66,7 @@ impl Pipeline {
             session: store.json(Table::Service, SESSION)?.flatten(),
         };
         let scorer = Scorer::restore(settings, store, inbox, telemetry)?;
-        Ok(Self {
+        let mut pipeline = Self {
             ingest,
             scorer,
             changes,
@@ -78,7 +78,9 @@ impl Pipeline {
             assured: true,
             ingest_changed: false,
             next_ingest_save: Instant::now(),
-        })
+        };
+        pipeline.rest_emptied(|_| true, super::now());
+        Ok(pipeline)
     }
 
     /// Whether further messages should be left with the broker for now.
@@ -96,7 +98,7 @@ impl Pipeline {
         if let Some(name) = Kind::Command.strip(prefix, &delivery.topic) {
             // An empty payload is how a retained command is taken back.
             if delivery.payload != Some(&[])
-                && let Some(asset) = self.addressee(&topic::unescape(name))
+                && let Some(asset) = self.addressee(&topic::unescape(name), delivery.payload)
             {
                 self.handle_request(&asset, delivery.payload, now);
             }
@@ -163,9 +165,10 @@ impl Pipeline {
         scorer.departed.drain(..).for_each(|asset| ingest.forget(&asset));
     }
 
-    /// Scores every reading that waits, training on this thread, so that none keeps an old name.
-    pub fn drain_waiting(&mut self) {
-        while let Some(asset) = self.waiting.any_asset() {
+    /// Scores the waiting readings of some assets, training on this thread, so that none keeps an
+    /// old name.
+    pub fn drain_waiting(&mut self, concerned: impl Fn(&str) -> bool) {
+        while let Some(asset) = self.waiting.any_asset(&concerned) {
             self.scorer.engine.finish_training(&asset);
             self.release(&asset);
         }

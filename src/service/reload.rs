@@ -85,6 +85,7 @@ impl Pipeline {
     fn reload(&mut self, new: Settings, senders: Senders) -> anyhow::Result<Vec<String>> {
         let mut file = self.changes.file.clone();
         let fixed = file.reload(new);
+        self.check_rules(&self.changes.settings_under(&file), |_| true)?;
         let routes = senders.into_routes(&file);
         if file.ingest != self.changes.file.ingest {
             let mut ingest = new_ingest(&file)?;

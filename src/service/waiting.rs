@@ -62,8 +62,8 @@ impl Waiting {
         !self.is_empty() && self.queues.contains_key(asset)
     }
 
-    pub fn any_asset(&self) -> Option<Name> {
-        self.queues.keys().next().cloned()
+    pub fn any_asset(&self, concerned: impl Fn(&str) -> bool) -> Option<Name> {
+        self.queues.keys().find(|asset| concerned(asset)).cloned()
     }
 
     pub fn oldest_ticket(&self) -> Option<u64> {

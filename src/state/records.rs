@@ -84,6 +84,9 @@ impl Record {
 pub struct Label {
     /// The asset.
     pub asset: Name,
+    /// The alarm's id, which a label of release 0.1.0 lacks.
+    #[serde(default)]
+    pub alarm: Option<u64>,
     /// The judgement.
     #[serde(flatten)]
     pub feedback: Feedback,
@@ -93,17 +96,18 @@ impl Label {
     /// The change that stores it, in place of any earlier judgement of the same alarm.
     pub fn change(&self) -> Change {
         let Feedback { start, end, .. } = self.feedback;
-        let change = Change::json(Table::Labels, Self::key(&self.asset, start), self);
+        let change = Change::json(Table::Labels, Self::key(&self.asset, self.alarm, start), self);
         change.about(Some(&self.asset), start, Some(end))
     }
 
     /// The change that deletes the judgement of the alarm that was raised at `start`.
-    pub fn withdrawal(asset: &str, start: Time) -> Change {
-        Change::new(Table::Labels, Self::key(asset, start), None)
+    pub fn withdrawal(asset: &str, alarm: Option<u64>, start: Time) -> Change {
+        Change::new(Table::Labels, Self::key(asset, alarm, start), None)
     }
 
-    fn key(asset: &str, start: Time) -> String {
-        format!("{:020} {asset}", start.micros())
+    fn key(asset: &str, alarm: Option<u64>, start: Time) -> String {
+        let id = alarm.map(|id| format!("#{id}")).unwrap_or_default();
+        format!("{:020}{id} {asset}", start.micros())
     }
 }
 

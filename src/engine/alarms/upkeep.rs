@@ -19,6 +19,14 @@ impl Book {
         self.touch(now);
     }
 
+    /// Clears every active alarm.
+    pub fn clear_all(&mut self, now: Time) {
+        while !self.active.is_empty() {
+            let case = self.close(0, now);
+            self.file(case);
+        }
+    }
+
     /// Clears the alarms on the machine itself, and withdraws the wear that had become normal.
     pub fn repair(&mut self, now: Time, tags: &TagTable) {
         while let Some(at) = self.position(AlarmKind::Process).or(self.position(AlarmKind::Drift)) {

@@ -37,6 +37,12 @@ impl Asset {
         Ok(())
     }
 
+    /// Clears every active alarm.
+    pub fn clear_alarms(&mut self, now: Time, out: &mut Outbox) {
+        self.book.clear_all(now);
+        self.settle(out);
+    }
+
     /// Sees to all that follows from a change to the book between two readings.
     pub(super) fn settle(&mut self, out: &mut Outbox) {
         if self.silence.presence == Presence::Silent && self.book.get(AlarmKind::Sensor).is_none() {

@@ -78,6 +78,13 @@ impl Engine {
             })
     }
 
+    /// Clears the alarms of an asset that will get no more readings.
+    pub fn clear_alarms(&mut self, asset: &str, now: Time) {
+        if let Some(seat) = self.assets.get_mut(asset) {
+            seat.clear_alarms(now, &mut self.out);
+        }
+    }
+
     /// The id of an asset's latest alarm; 0 if it has had none.
     pub fn last_alarm(&self, asset: &str) -> u64 {
         self.assets.get(asset).map_or(0, |seat| seat.book.last_id)

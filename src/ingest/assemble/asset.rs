@@ -98,6 +98,12 @@ impl Asset {
         self.tags = None;
     }
 
+    /// Drops some tags. No burst may be open.
+    pub fn remove(&mut self, is_gone: impl Fn(&str) -> bool) {
+        self.slots.retain(|slot| !is_gone(&slot.name));
+        self.tags = None;
+    }
+
     /// Whether a sample only says again what the slot holds, with its old time, as gateways do
     /// that send every tag with the time of its last change. `latest` is its message's newest time.
     #[inline]

@@ -86,6 +86,7 @@ impl Assembler {
             }
             self.forget(batch.get(name));
         }
+        batch.reset_parts.iter().for_each(|part| self.reset_part(part, sink));
         let mut sorted = Vec::new();
         if !batch.entries.is_sorted_by_key(|entry| entry.time) {
             sorted.clone_from(&batch.entries);

@@ -8,6 +8,15 @@ use crate::ingest::Rename;
 use crate::ingest::rename::Plan;
 
 impl Assembler {
+    /// Drops the tags and held values that a machine has from one of its parts.
+    pub(super) fn reset_part(&mut self, part: &Plan, sink: &mut impl FnMut(&Reading<'_>)) {
+        let Some(Tracked { asset, .. }) = self.assets.get_mut(&*part.asset) else { return };
+        asset.close(&mut self.scratch, sink);
+        self.slots -= asset.slots.len();
+        asset.remove(|tag| part.supplies(tag));
+        self.slots += asset.slots.len();
+    }
+
     /// Moves what is held as a new rule says. Bursts that are open close under their old names.
     pub fn rename(&mut self, rule: &Rename, sink: &mut impl FnMut(&Reading<'_>)) {
         let plan = |name: &Name| Some((name.clone(), Plan::of(std::slice::from_ref(rule), name)?));

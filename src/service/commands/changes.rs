@@ -5,11 +5,10 @@ use std::collections::BTreeMap;
 use super::operate::Effect;
 use super::{Order, Refusal, inapplicable};
 use crate::config::{Adjustment, Settings};
-use crate::engine::{CommandError, Detection, Name, Time};
-use crate::ingest::Rename;
+use crate::engine::{CommandError, Detection, Name, Period, Time};
 use crate::service::pipeline::Pipeline;
 use crate::service::storage::Keeper;
-use crate::state::{self, LiveChange, Rest};
+use crate::state::{self, LiveChange};
 
 /// The most live changes. More belong in the file.
 const MOST_CHANGES: usize = 10_000;
@@ -28,7 +27,12 @@ impl Changes {
 
     /// The settings in force.
     pub fn settings(&self) -> Settings {
-        self.file.clone().adjusted(self.all().map(|change| change.adjustment.clone()))
+        self.settings_under(&self.file)
+    }
+
+    /// The settings that another file would put in force.
+    pub fn settings_under(&self, file: &Settings) -> Settings {
+        file.clone().adjusted(self.all().map(|change| change.adjustment.clone()))
     }
 
     /// Oldest first.
@@ -36,8 +40,9 @@ impl Changes {
         self.live.values()
     }
 
-    pub(super) fn has_any_for(&self, asset: &str) -> bool {
-        self.all().any(|change| change.adjustment.concerns(asset))
+    /// The change of this number, if it concerns this asset or group.
+    pub(super) fn find(&self, number: u64, asset: &str) -> Option<&Adjustment> {
+        self.live.get(&number).map(|change| &change.adjustment).filter(|it| it.concerns(asset))
     }
 
     /// Adds a change, or puts it in place of the one of its number.
@@ -106,8 +111,7 @@ impl Pipeline {
         for asset in &assets {
             let settings = self.settings_with(asset, adjustment);
             for tag in engine.tags_of(asset).iter().filter(|tag| adjustment.names(tag)) {
-                let checked = settings.rule_for(tag).map_or(Ok(()), |rule| rule.validate());
-                checked.map_err(|why| inapplicable(format!("with its other rules, {why}")))?;
+                check_rule(&settings, tag)?;
             }
             is_met |= settings.judge_while.is_some_and(|it| engine.may_have_met(asset, &it));
         }
@@ -124,25 +128,62 @@ impl Pipeline {
         settings
     }
 
+    /// Refuses settings under which the rules for a tag would come to contradict each other.
+    pub fn check_rules(
+        &self,
+        settings: &Settings,
+        concerned: impl Fn(&str) -> bool,
+    ) -> Result<(), Refusal> {
+        let (engine, settings_of) = (&self.scorer.engine, settings.detection_by_asset());
+        let assets = engine.assets().chain(self.scorer.resting.names());
+        for asset in assets.filter(|asset| concerned(asset)) {
+            let (before, after) = (engine.settings_of(asset), settings_of(asset));
+            if before.tag == after.tag {
+                continue;
+            }
+            let mut tags = engine.tags_of(asset);
+            if tags.is_empty() {
+                // It rests, so only the rules tell of its tags.
+                tags.extend(after.tag.iter().map(|rule| Name::from(&*rule.name)));
+            }
+            for tag in tags.iter().filter(|tag| check_rule(&before, tag).is_ok()) {
+                check_rule(&after, tag)
+                    .map_err(|why| inapplicable(format!("for {tag:?} of {asset:?}, {why}")))?;
+            }
+        }
+        Ok(())
+    }
+
     pub(super) fn remove_change(
         &mut self,
         asset: &str,
         number: u64,
         now: Time,
     ) -> Result<Effect, Refusal> {
-        let change = self.changes.live.get(&number);
-        let is_its = change.is_some_and(|change| change.adjustment.concerns(asset));
-        let removed =
-            is_its.then(|| self.changes.remove(number, &mut self.scorer.keeper)).flatten();
+        let removed = self.changes.find(number, asset).cloned();
         let removed = removed.ok_or_else(|| inapplicable("the asset has no such live change"))?;
+        let others = self.changes.all().filter(|change| change.number != number);
+        let after = self.changes.file.clone().adjusted(others.map(|it| it.adjustment.clone()));
+        self.check_rules(&after, |asset| removed.matches(asset))?;
+        self.changes.remove(number, &mut self.scorer.keeper);
         self.apply_changes(|asset| removed.matches(asset), now);
         Ok(Effect::told(format!("It was: {removed}.")))
     }
 
     /// Drops the maintenance that is over.
     pub fn expire_changes(&mut self, now: Time) {
-        let is_over =
-            |change: &&LiveChange| change.adjustment.maintenance.is_some_and(|it| it.to <= now);
+        self.drop_maintenance(|_, period| period.to <= now, now);
+    }
+
+    /// Drops the maintenance under way that is for no other assets than `address` is.
+    pub(super) fn end_maintenance(&mut self, address: &Adjustment, now: Time) {
+        self.drop_maintenance(|change, period| period.contains(now) && address.covers(change), now);
+    }
+
+    fn drop_maintenance(&mut self, ends: impl Fn(&Adjustment, Period) -> bool, now: Time) {
+        let is_over = |LiveChange { adjustment, .. }: &&LiveChange| {
+            adjustment.maintenance.is_some_and(|period| ends(adjustment, period))
+        };
         let over: Vec<_> = self.changes.all().filter(is_over).map(|change| change.number).collect();
         let remove = |&number: &u64| self.changes.remove(number, &mut self.scorer.keeper);
         let over: Vec<_> = over.iter().filter_map(remove).collect();
@@ -157,16 +198,12 @@ impl Pipeline {
         let settings = self.changes.settings();
         self.ingest.set_renames(&settings.ingest.renames);
         self.scorer.engine.reconfigure(settings.detection_by_asset(), &concerned, now);
-        let assets = self.scorer.engine.assets().filter(|asset| concerned(asset));
-        let emptied = assets.filter(|asset| Rename::leaves_empty(&settings.ingest.renames, asset));
-        for asset in emptied.cloned().collect::<Vec<_>>() {
-            // It would fall silent. At rest it keeps its learning, in case the rule is removed.
-            self.drain_waiting();
-            self.scorer.follow_up(None);
-            self.scorer.save(&asset);
-            if let Some(tags) = self.scorer.engine.release(&asset) {
-                self.scorer.rest(asset, Rest { since: now, tags }, "its tags go to another asset");
-            }
-        }
+        self.rest_emptied(concerned, now);
     }
+}
+
+/// Checks what all the rules for a tag say together.
+fn check_rule(settings: &Detection, tag: &str) -> Result<(), Refusal> {
+    let checked = settings.rule_for(tag).map_or(Ok(()), |rule| rule.validate());
+    checked.map_err(|why| inapplicable(format!("with its other rules, {why}")))
 }

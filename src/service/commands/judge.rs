@@ -59,10 +59,12 @@ impl Scorer {
         let change = match command {
             Command::Confirm(..) | Command::FalseAlarm(_) => self.label(&record, fault).change(),
             Command::Accept(_) | Command::Revoke(_) | Command::Undo(_) => {
-                Label::withdrawal(asset, record.raised)
+                Label::withdrawal(asset, Some(id), record.raised)
             }
             _ => return,
         };
+        // Release 0.1.0 may have stored a judgement of it, without its id.
+        self.keeper.writer.stage(Label::withdrawal(asset, None, record.raised));
         self.keeper.writer.stage(change);
     }
 
@@ -70,8 +72,12 @@ impl Scorer {
     fn label(&self, record: &AlarmRecord, fault: Option<String>) -> Label {
         let start = record.raised;
         let known = self.engine.detail(&record.asset, 0).map(|detail| detail.feedback);
-        let known = known.into_iter().flatten().find(|feedback| feedback.start == start);
+        let known = known.into_iter().flatten().rfind(|feedback| feedback.start == start);
         let end = known.map(|feedback| feedback.end).or(record.cleared).unwrap_or(start);
-        Label { asset: record.asset.clone(), feedback: Feedback { start, end, fault } }
+        Label {
+            asset: record.asset.clone(),
+            alarm: Some(record.id),
+            feedback: Feedback { start, end, fault },
+        }
     }
 }

@@ -9,6 +9,8 @@
 mod changes;
 mod fate;
 mod judge;
+mod members;
+mod names;
 mod operate;
 mod order;
 mod preview;

@@ -5,11 +5,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use jiff::tz::TimeZone;
 use serde_json::Value;
 use tokio::sync::oneshot;
-use wildmatch::WildMatch;
 
 use super::task::{Address, Task};
 use super::{Done, Order, Refusal, Reply, Request, inapplicable};
-use crate::config::is_pattern;
+use crate::config::Adjustment;
 use crate::engine::{Command, CommandError, Name, Time};
 use crate::service::driver::Answer;
 use crate::service::notice::{Inbox, Notice};
@@ -68,25 +67,6 @@ impl Background {
 }
 
 impl Pipeline {
-    /// The asset or group that a command's topic names, if it is this instance's to answer.
-    pub fn addressee(&self, name: &str) -> Option<Name> {
-        let is_ours = || !self.members(name).is_empty() || self.changes.has_any_for(name);
-        self.scorer.addressee(name).or_else(|| is_ours().then(|| name.into()))
-    }
-
-    fn is_group(&self, asset: &str) -> bool {
-        is_pattern(asset) && !self.scorer.owns(asset)
-    }
-
-    /// The asset of this name, or else those in memory that it is a pattern of.
-    pub(super) fn members(&self, asset: &str) -> Vec<Name> {
-        if !self.is_group(asset) {
-            return self.scorer.owns(asset).then(|| asset.into()).into_iter().collect();
-        }
-        let pattern = WildMatch::new(asset);
-        self.scorer.engine.assets().filter(|name| pattern.matches(name)).cloned().collect()
-    }
-
     /// Answers a message on a command topic.
     pub fn handle_request(&mut self, asset: &str, payload: Option<&[u8]>, now: Time) {
         let json = Request::json(payload);
@@ -141,15 +121,18 @@ impl Pipeline {
     }
 
     fn begin(&mut self, asset: &str, order: &Order, now: Time) -> Result<Progress, Refusal> {
-        self.scorer.rouse(asset, now);
         let zone = self.scorer.engine.settings_of(asset).time_zone.clone().unwrap_or(TimeZone::UTC);
         let address = Address { asset, is_group: self.is_group(asset), zone: &zone, now };
         let task = Task::of(order.verb.clone(), &address)?;
-        let members = self.members(asset);
         // An alarm's record and a live change outlast their asset.
         let outlasts = matches!(task, Task::Remove(_)) || order.alarm().is_some();
+        self.summon(&address, &task, outlasts)?;
+        let members = self.members(asset);
         if members.is_empty() && !outlasts {
             return Err(CommandError::UnknownAsset.into());
+        }
+        if matches!(task, Task::Command(Command::Shelve(time)) if time.is_zero()) {
+            self.end_maintenance(&Adjustment::blank(asset, address.is_group), now);
         }
         let effect = match task {
             Task::Command(command) if address.is_group => {
@@ -200,6 +183,7 @@ impl Pipeline {
             }
         }
         self.release(&name);
+        self.rest_if_emptied(&name, now);
         self.answer(asset, result.map(|effect| effect.done), asker)
     }
 

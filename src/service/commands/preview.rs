@@ -12,7 +12,7 @@ use super::operate::{Effect, Finish, Work};
 use super::{Refusal, inapplicable};
 use crate::archive::{self, Range};
 use crate::config::Adjustment;
-use crate::engine::{Condition, Detection, Name, Period, Time, is_text};
+use crate::engine::{Detection, Name, Period, Time, is_text};
 use crate::service::pipeline::Pipeline;
 use crate::state::{self, AlarmRecord, Selection};
 
@@ -48,14 +48,16 @@ impl Pipeline {
         self.concerned(&adjustment)?;
         let (asset, scorer) = (&*adjustment.asset, &self.scorer);
         let mut tags = scorer.engine.tags_of(asset);
-        tags.retain(|tag| adjustment.names(tag));
         let unwritten = scorer.archivist.iter().flat_map(|it| it.unwritten(asset)).collect();
         let (dir, settings) =
             (scorer.keeper.store.dir().to_owned(), self.settings_with(asset, &adjustment));
+        let condition = settings.judge_while.as_ref();
+        let duty_tag = condition.and_then(|it| tags.iter().find(|tag| it.matches(tag))).cloned();
+        tags.retain(|tag| adjustment.names(tag));
         Ok(Box::new(move || {
             let archive =
                 archive::Reader::open(&dir).map_err(inapplicable)?.with_unwritten(unwritten);
-            let trial = Trial { adjustment, settings, tags, archive };
+            let trial = Trial { adjustment, settings, tags, duty_tag, archive };
             let effect = trial.run(&dir).map_err(inapplicable)?;
             Ok(Box::new(|_: &mut Pipeline| Ok(effect)) as Finish)
         }))
@@ -67,6 +69,8 @@ struct Trial {
     adjustment: Adjustment,
     settings: Detection,
     tags: Vec<Name>,
+    /// The tag that the condition in those settings is about.
+    duty_tag: Option<Name>,
     archive: archive::Reader,
 }
 
@@ -77,10 +81,8 @@ impl Trial {
             state::Reader::open(dir)?.alarms(&Selection { asset, ..Selection::default() })?;
         let (mut preview, mut findings) = (Preview::default(), String::new());
         let mut alarms = Vec::new();
-        if let Some(condition) =
-            self.settings.judge_while.as_ref().filter(|_| self.adjustment.tag.is_none())
-        {
-            let off_duty = self.off_duty(condition)?;
+        if self.adjustment.judge_while.is_some() {
+            let off_duty = self.off_duty()?;
             findings =
                 format!(" Readings not judged: {} of {}.", off_duty.within, off_duty.readings);
             alarms.extend(
@@ -116,11 +118,15 @@ impl Trial {
         Ok(effect)
     }
 
-    fn off_duty(&self, condition: &Condition) -> Result<Stretches, state::Error> {
-        self.stretches(&self.tags[0], |range| !range[0].is_nan() && !condition.holds_within(range))
+    fn off_duty(&self) -> Result<Stretches, state::Error> {
+        let Some((condition, tag)) = self.settings.judge_while.as_ref().zip(self.duty_tag.as_ref())
+        else {
+            return Ok(Stretches::default());
+        };
+        self.stretches(tag, |range| !range[0].is_nan() && !condition.holds_within(range))
     }
 
-    /// Newest first.
+    /// Newest first, without those that lie wholly where nothing is judged.
     fn breaches(&self) -> Result<Vec<Period>, state::Error> {
         let mut all = Vec::new();
         for tag in &self.tags {
@@ -133,6 +139,11 @@ impl Trial {
             };
             all.extend(self.stretches(tag, is_beyond)?.periods);
         }
+        let off_duty = self.off_duty()?.periods;
+        all.retain(|breach| {
+            let begun = off_duty.partition_point(|period| period.from <= breach.from);
+            off_duty[..begun].last().is_none_or(|period| period.to < breach.to)
+        });
         all.sort_by_key(|period| std::cmp::Reverse(period.from));
         Ok(all)
     }

@@ -2,7 +2,8 @@
 
 use super::{Refusal, inapplicable};
 use crate::config::{Adjustment, TagRename};
-use crate::engine::{Command, Detection, Name, Time};
+use crate::engine::{Command, Name, Time};
+use crate::ingest::Rename;
 use crate::service::pipeline::Pipeline;
 use crate::service::scorer::Scorer;
 use crate::state::{FormerTag, Label, Lineage, Selection};
@@ -16,20 +17,31 @@ impl Pipeline {
         replace: bool,
         now: Time,
     ) -> Result<Option<Name>, Refusal> {
-        let from = &*adjustment.asset;
-        let changes = self.changes_after(adjustment);
-        self.check_names(adjustment, assets, &changes, replace)?;
-        for rule in adjustment.renames() {
-            self.assemble(|ingest, mut sink| ingest.rename_held(&rule, &mut sink));
-            self.drain_waiting();
+        let Some(rule) = adjustment.renames().next() else { return Ok(None) };
+        if adjustment.gather.is_some() {
+            self.move_unscored(&rule, adjustment);
+            return Ok(None);
         }
+        let changes = self.changes_after(adjustment);
+        let standing = changes.iter().filter(|change| !change.reverses(adjustment));
+        let after = self.changes.file.clone().adjusted(standing.chain([adjustment]).cloned());
+        self.check_names(adjustment, assets, &after, replace)?;
+
+        // All that can fail comes before the first step.
+        self.catch_up()?;
         if let Some(to) = &adjustment.rename {
-            self.scorer.rename_asset(&from.into(), &to.as_str().into(), now)?;
-            // The assembler's asset of that name holds the moved values.
-            self.scorer.departed.retain(|asset| **asset != **to);
+            self.fetch(to, now)?;
+            let (from, to) = (self.scorer.past(&adjustment.asset)?, self.scorer.past(to)?);
+            self.move_unscored(&rule, adjustment);
+            self.scorer.rename_asset(from, to, now)?;
         }
         if let Some(names) = &adjustment.rename_tag {
-            assets.iter().for_each(|asset| self.scorer.rename_tag(asset, names, now));
+            let lineages = assets.iter().map(|asset| self.scorer.lineage(asset));
+            let lineages = lineages.collect::<Result<Vec<_>, _>>()?;
+            self.move_unscored(&rule, adjustment);
+            for (asset, lineage) in assets.iter().zip(lineages) {
+                self.scorer.rename_tag(asset, names, lineage, now);
+            }
         }
         let live: Vec<_> = self.changes.all().cloned().collect();
         for (mut change, after) in live.into_iter().zip(changes) {
@@ -48,80 +60,55 @@ impl Pipeline {
         self.changes.all().map(|change| change.adjustment.clone().following(renaming)).collect()
     }
 
-    /// Refuses a new name that is taken, or under which a rule would be lost.
-    fn check_names(
-        &self,
-        adjustment: &Adjustment,
-        assets: &[Name],
-        changes: &[Adjustment],
-        replace: bool,
-    ) -> Result<(), Refusal> {
-        let (from, to) = match (&adjustment.rename, &adjustment.rename_tag) {
-            (Some(to), _) => (&adjustment.asset, to),
-            (_, Some(TagRename { from, to })) => (from, to),
-            _ => return Ok(()),
-        };
-        if from == to {
-            return Err(inapplicable("it has that name already"));
-        }
-        let engine = &self.scorer.engine;
-        let settings = self.changes.file.clone().adjusted(changes.to_vec()).detection_by_asset();
-        for asset in assets {
-            let (tags, before) = (engine.tags_of(asset), engine.settings_of(asset));
-            let (is_taken, keeps_rules) = if adjustment.rename.is_some() {
-                let after = settings(to);
-                let keeps_all = tags.iter().all(|tag| keeps(&before, tag, &after, tag));
-                let keeps_condition = before.judge_while.is_none() || after.judge_while.is_some();
-                (self.scorer.owns(to), keeps_all && keeps_condition)
-            } else {
-                (tags.iter().any(|tag| **tag == **to), keeps(&before, from, &settings(asset), to))
-            };
-            if is_taken && !replace {
-                let cause =
-                    format!("{to:?} is taken: give `replace` to drop what was learned of it");
-                return Err(inapplicable(cause));
-            }
-            if !keeps_rules {
-                let cause =
-                    format!("rules that {from:?} has would not apply to {to:?}: extend them first");
-                return Err(inapplicable(cause));
-            }
-        }
-        Ok(())
+    /// Moves the held values, and scores the readings that still have the old names.
+    fn move_unscored(&mut self, rule: &Rename, adjustment: &Adjustment) {
+        self.assemble(|ingest, mut sink| ingest.rename_held(rule, &mut sink));
+        self.drain_waiting(|asset| adjustment.concerns(asset));
     }
 }
 
-/// Whether the rules for a tag `to` say as much as those for the tag `from` did before.
-fn keeps(before: &Detection, from: &str, after: &Detection, to: &str) -> bool {
-    before.rule_for(from).is_none_or(|rule| after.rule_for(to).unwrap_or_default().covers(&rule))
+/// What only the store has under an asset's name.
+struct Past {
+    asset: Name,
+    lineage: Lineage,
+    labels: Vec<Label>,
 }
 
 impl Scorer {
-    fn rename_asset(&mut self, from: &Name, to: &Name, now: Time) -> Result<(), Refusal> {
-        self.rouse(to, now);
+    fn past(&self, asset: &str) -> Result<Past, Refusal> {
+        let selection = Selection { asset: Some(asset.to_owned()), ..Selection::default() };
+        let labels = self.keeper.store.labels(&selection).map_err(inapplicable)?;
+        Ok(Past { asset: asset.into(), lineage: self.lineage(asset)?, labels })
+    }
+
+    fn rename_asset(&mut self, old: Past, new: Past, now: Time) -> Result<(), Refusal> {
+        let (from, to) = (&old.asset, &new.asset);
         if self.engine.contains(to) {
             self.engine.handle_command(to, Command::Forget, now)?;
         }
         self.follow_up(None);
         // Alarms that were raised under the new name get ids after those that come with the asset.
         let own = self.engine.last_alarm(from);
-        let last = self.move_records(to, to, own).max(own);
-        self.move_records(from, to, 0);
+        let last = self.move_records(&new, to, own).max(own);
+        self.move_records(&old, to, 0);
 
         let until = self.archived_until(from, now);
-        let (former, mut lineage) = (self.lineage(from), self.lineage(to));
-        lineage.absorb(former, until);
+        let mut lineage = new.lineage;
+        lineage.absorb(old.lineage, until);
         self.keeper.writer.stage(lineage.change(to));
         self.keeper.writer.stage(Lineage::since(from, until.micros() + 1).change(from));
         self.keeper.forget(from);
         self.notifier.tell_each(&mut self.keeper, |route| route.handle_renamed(from, to));
         self.board.withdraw(from, &mut self.keeper, &mut self.outputs);
+        // The assembler's asset of that name holds the moved values.
+        self.departed.retain(|asset| asset != to);
         Ok(self.engine.rename_asset(from, to, last, now)?)
     }
 
     /// Files an asset's alarms, history and labels under a name, with ids that are higher by `shift`.
     /// Returns the highest id.
-    fn move_records(&mut self, from: &Name, to: &Name, shift: u64) -> u64 {
+    fn move_records(&mut self, past: &Past, to: &Name, shift: u64) -> u64 {
+        let from = &past.asset;
         let Self { ledger, board, keeper, .. } = self;
         let mut last = 0;
         ledger.rewrite(from, keeper, |record| {
@@ -133,15 +120,15 @@ impl Scorer {
             record.asset = Some(to.clone());
             record.alarm = record.alarm.map(|id| id + shift);
         });
-        let selection = Selection { asset: Some(from.to_string()), ..Selection::default() };
-        for label in keeper.store.labels(&selection).unwrap_or_default() {
-            keeper.writer.stage(label.change().deletion());
-            keeper.writer.stage(Label { asset: to.clone(), ..label }.change());
+        past.labels.iter().for_each(|label| keeper.writer.stage(label.change().deletion()));
+        for label in &past.labels {
+            let alarm = label.alarm.map(|id| id + shift);
+            keeper.writer.stage(Label { asset: to.clone(), alarm, ..label.clone() }.change());
         }
         last
     }
 
-    fn rename_tag(&mut self, asset: &Name, names: &TagRename, now: Time) {
+    fn rename_tag(&mut self, asset: &Name, names: &TagRename, mut lineage: Lineage, now: Time) {
         let (from, to) = (Name::from(&*names.from), Name::from(&*names.to));
         self.engine.rename_tag(asset, &from, &to, now);
         self.notifier
@@ -149,7 +136,6 @@ impl Scorer {
         self.follow_up(None);
         self.save(asset);
         self.ledger.rewrite(asset, &mut self.keeper, |record| record.rename_tag(&from, &to));
-        let mut lineage = self.lineage(asset);
         lineage.tags.push(FormerTag { from, to, until: self.archived_until(asset, now) });
         self.keeper.writer.stage(lineage.change(asset));
     }
@@ -159,7 +145,7 @@ impl Scorer {
         self.engine.outline(asset).map_or(now, |summary| summary.newest.max(now))
     }
 
-    fn lineage(&self, asset: &str) -> Lineage {
-        self.keeper.store.lineage(asset).unwrap_or_else(|_| Lineage::since(asset, i64::MIN))
+    fn lineage(&self, asset: &str) -> Result<Lineage, Refusal> {
+        self.keeper.store.lineage(asset).map_err(inapplicable)
     }
 }

@@ -58,7 +58,7 @@ impl Task {
     }
 
     fn translate(verb: Verb, address: &Address<'_>) -> Result<Self, Refusal> {
-        let blank = Adjustment { asset: address.asset.to_owned(), ..Adjustment::default() };
+        let blank = Adjustment::blank(address.asset, address.is_group);
         let adjust = |adjustment, replace| Self::Adjust { adjustment, replace };
         let offer = |adjustment, preview| {
             if preview { Self::Preview(adjustment) } else { adjust(adjustment, false) }

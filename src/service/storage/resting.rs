@@ -41,6 +41,10 @@ impl Resting {
         self.assets.len()
     }
 
+    pub fn names(&self) -> impl Iterator<Item = &Name> {
+        self.assets.keys()
+    }
+
     pub fn get(&self, asset: &str) -> Option<Rest> {
         if self.assets.is_empty() { None } else { self.assets.get(asset).copied() }
     }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, Condvar, Mutex};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
@@ -16,6 +17,9 @@ const RETRY_AFTER: Duration = Duration::from_secs(10);
 /// The most changes kept for a disk that stays full; a few for each of the most assets.
 const MOST_UNWRITTEN: usize = 200_000;
 
+/// The longest wait for the disk to catch up.
+const CATCH_UP: Duration = Duration::from_secs(5);
+
 /// How far the thread has come.
 #[derive(Debug, Clone, Copy)]
 pub struct Progress {
@@ -28,6 +32,9 @@ pub struct Progress {
     pub durable: bool,
 }
 
+/// The latest batch that is on the disk, for one who cannot wait for the notice.
+type Durable = Arc<(Mutex<u64>, Condvar)>;
+
 /// Collects changes into batches, numbered from 1. Each batch is written whole or not at all.
 pub struct Writer {
     staged: Vec<Change>,
@@ -37,15 +44,32 @@ pub struct Writer {
     bytes: usize,
     progress: Progress,
     saved: u64,
+    durable: Durable,
 }
 
 impl Writer {
     pub fn start(store: Store, inbox: &Inbox, telemetry: Telemetry) -> io::Result<Self> {
         let (sender, batches) = mpsc::channel();
-        let disk = Disk { store, unwritten: BTreeMap::new(), failed: None, telemetry };
+        let durable = Durable::default();
+        let disk = Disk {
+            store,
+            durable: durable.clone(),
+            unwritten: BTreeMap::new(),
+            failed: None,
+            telemetry,
+        };
         let thread = notice::spawn("saving", inbox, move |inbox| disk.serve(&batches, inbox))?;
         let progress = Progress { batches: 0, bytes: 0, durable: true };
-        Ok(Self { staged: Vec::new(), sender, thread, batches: 0, bytes: 0, progress, saved: 0 })
+        Ok(Self {
+            staged: Vec::new(),
+            sender,
+            thread,
+            batches: 0,
+            bytes: 0,
+            progress,
+            saved: 0,
+            durable,
+        })
     }
 
     pub fn stage(&mut self, change: Change) {
@@ -86,6 +110,16 @@ impl Writer {
         }
     }
 
+    /// Ends the batch and waits for the disk, so that the store can be read back. Scoring stands
+    /// still meanwhile. Returns whether all is written.
+    pub fn catch_up(&mut self) -> bool {
+        self.commit();
+        let (durable, advanced) = &*self.durable;
+        let Ok(batch) = durable.lock() else { return false };
+        let waited = advanced.wait_timeout_while(batch, CATCH_UP, |batch| *batch < self.batches);
+        waited.is_ok_and(|(_, wait)| !wait.timed_out())
+    }
+
     pub fn handle_progress(&mut self, progress: Progress) {
         self.progress = progress;
         if progress.durable {
@@ -107,6 +141,7 @@ fn size(change: &Change) -> usize {
 
 struct Disk {
     store: Store,
+    durable: Durable,
     unwritten: BTreeMap<(Table, Name), Change>,
     failed: Option<Instant>,
     telemetry: Telemetry,
@@ -133,6 +168,13 @@ impl Disk {
                 self.write();
             }
             progress.durable = self.failed.is_none();
+            let (durable, advanced) = &*self.durable;
+            if progress.durable
+                && let Ok(mut batch) = durable.lock()
+            {
+                *batch = progress.batches;
+                advanced.notify_one();
+            }
             let _ = inbox.send(Notice::Stored(progress));
         }
     }

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use isowatch::engine::Limits;
-use isowatch::ingest::{Outcome, Presence, Rejection};
+use isowatch::ingest::{Assets, Outcome, Presence, Rejection, Rename};
 use serde_json::json;
 
 use super::{Rig, START_MS};
@@ -226,4 +226,24 @@ fn the_births_senders_and_held_values_that_the_first_release_saved_still_count()
     rig.send(1000, "hall/pumps", r#"{"device":"q","x":4}"#);
     rig.send(1000, DATA, payload(1000, &[changed(2, 3.0)]));
     assert_eq!(rig.settle(), ["hall/pumps/q: x=4", "g/n/d: a=(1) b=3"]);
+}
+
+#[test]
+fn the_death_of_a_part_ends_only_its_own_tags() {
+    let mut rig = Rig::new();
+    let (parts, assets) = (Assets::Group("g/n/*".into()), Assets::One("press".into()));
+    rig.ingest.set_renames(&[
+        Rename::Gather { parts, into: "press".into(), prefix: None },
+        Rename::Tag { assets, from: "e/b".into(), to: "oil".into() },
+    ]);
+    rig.send(0, BIRTH, payload(0, &[declared("a", 1, 1.0), declared("b", 2, 2.0)]));
+    rig.send(
+        0,
+        "spBv1.0/g/DBIRTH/n/e",
+        payload(0, &[declared("a", 3, 3.0), declared("b", 4, 4.0)]),
+    );
+    rig.send(1000, "spBv1.0/g/DDEATH/n/e", payload(1000, &[]));
+    assert!(!presence(&mut rig).contains(&("press".into(), Presence::Offline)));
+    rig.send(2000, DATA, payload(2000, &[changed(2, 5.0)]));
+    assert_eq!(rig.settle().last().unwrap(), "press: d/a=(1) d/b=5");
 }

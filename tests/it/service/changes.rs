@@ -126,8 +126,13 @@ fn a_condition_is_previewed_and_takes_words_as_they_are_sent() {
     assert!(answer["result"].as_str().unwrap().ends_with("not judged: 40 of 900."), "{answer}");
     assert_eq!(answer["preview"]["alarms"][0]["fate"], "gone", "{answer}");
 
+    let limit = json!({ "command": "rule", "tag": "tag3", "max": 95, "preview": true });
+    let breaches = || tell(&service, PUMP, limit.clone())["preview"]["breaches"].clone();
+    assert_eq!(breaches(), json!([{ "from": time_of(600), "to": time_of(640) }]));
     order["preview"] = Value::Null;
     tell(&service, PUMP, order);
+    assert_eq!(breaches(), json!([]));
+    tell(&service, PUMP, json!({ "command": "rule", "tag": "tag3", "min": 20 }));
     feed(900..950, "stopped", -4.0 * FAULT);
     feed(950..960, "running", -4.0 * FAULT);
     assert_eq!(process_alarm(&plant.await_alarm(PUMP, true)).unwrap()["since"], time_of(950));
@@ -152,9 +157,11 @@ fn a_group_is_shelved_now_or_later_from_the_command_line() {
     assert_eq!(shelved(), [true, true, false]);
     command(&["unshelve"]);
     assert_eq!(shelved(), [false; 3]);
+    plant.feed("line/new", 0..2, 0.0);
+    assert_eq!(asset(&service, "line/new")["shelved_until"], Value::Null);
 
     command(&["shelve", "1s"]);
-    until("it to be over", || service.json("/api/changes?asset=line/a")[2].is_null());
+    until("it to be over", || service.json("/api/changes?asset=line/a")[1].is_null());
     assert!(refusal(&service, "line/*", json!({ "command": "relearn" })).contains("one asset"));
     let nobody = refusal(&service, "lime/*", json!({ "command": "shelve", "duration": "1h" }));
     assert!(nobody.contains("no such asset"));

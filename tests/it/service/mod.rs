@@ -9,6 +9,8 @@ mod connections;
 mod delivery;
 #[cfg(feature = "embedded-broker")]
 mod embedded;
+#[cfg(feature = "embedded-broker")]
+mod groups;
 mod instances;
 mod kills;
 mod limits;

@@ -124,3 +124,74 @@ fn topics_are_gathered_into_one_machine_and_part_again() {
     feed(25..26);
     assert_eq!(asset(&service, "press/oil")["readings"], 6);
 }
+
+/// Publishes a command, and does not wait for its reply.
+pub fn send(plant: &Plant, asset: &str, mut order: Value) {
+    order["id"] = format!("{order}").into();
+    order["time"] = jiff::Timestamp::now().as_second().into();
+    plant.publish(&format!("isowatch/command/{asset}"), order.to_string(), false);
+}
+
+#[test]
+fn renames_sent_back_to_back_keep_the_archive_and_each_alarms_label() {
+    let (mut service, port) = Service::embedded(&["--set", "detection.tag=[{name='tag3',max=95}]"]);
+    let plant = Plant::connect(port);
+    for name in ["a", "b"] {
+        plant.feed(name, 0..10, FAULT);
+        plant.await_alarm(name, true);
+        send(
+            &plant,
+            name,
+            json!({ "command": "confirm", "alarm": 1, "fault": format!("leak-{name}") }),
+        );
+    }
+    plant.feed("c", 0..10, 0.0);
+    for (from, to) in [("a", "b"), ("b", "last"), ("c", "d"), ("d", "e")] {
+        send(&plant, from, json!({ "command": "rename", "to": to, "replace": true }));
+    }
+    plant.await_latest("reply/d", |reply| reply["ok"] == true);
+    service.stop();
+    service.restart();
+    let frame = service.json("/api/readings?asset=e&tag=tag3");
+    assert_eq!(frame["series"][0]["values"].as_array().unwrap().len(), 10);
+
+    // Both alarms were raised at the same time.
+    let labels = service.read_state("labels");
+    assert_eq!(labels.matches("\nlast,").count(), 2, "{labels}");
+    tell(&service, "last", json!({ "command": "undo", "alarm": 2 }));
+    let labels = service.read_state("labels");
+    assert!(labels.contains("leak-a") && !labels.contains("leak-b"), "{labels}");
+}
+
+#[test]
+fn a_rename_that_would_lose_a_setting_or_misroute_readings_is_refused() {
+    let desk = Desk::new();
+    let overrides = "[[override]]\nassets = 'ratio/*'\n\
+        detection.ratio = [{ name = 'load', of = 'tag0', per = 'tag1' }]\n\
+        [[override]]\nassets = 'mode/*'\ndetection.mode_tag = 'tag0'\n";
+    desk.write("settings.toml", overrides);
+    let file = desk.path().join("settings.toml");
+    let (service, port) = Service::embedded(&["--config", file.to_str().unwrap()]);
+    let plant = Plant::connect(port);
+    for group in ["ratio", "mode", "condition", "maintenance", "names"] {
+        plant.feed(&format!("{group}/a"), 0..2, 0.0);
+    }
+    let rename = |to: &str| json!({ "command": "rename", "to": to });
+    let rename_tag = json!({ "command": "rename_tag", "tag": "tag0", "to": "flow" });
+    tell(&service, "condition/*", json!({ "command": "judge_while", "tag": "tag0", "above": 1 }));
+    tell(&service, "maintenance/*", json!({ "command": "shelve", "duration": "1h" }));
+    tell(&service, "names/*", rename_tag.clone());
+
+    for asset in ["ratio/a", "mode/a", "condition/a"] {
+        assert!(refusal(&service, asset, rename_tag.clone()).contains("would not follow"));
+    }
+    tell(&service, "condition/*", rename_tag);
+    for group in ["ratio", "mode", "condition", "maintenance", "names"] {
+        let cause = refusal(&service, &format!("{group}/a"), rename("elsewhere"));
+        assert!(cause.contains(&format!("the {group}")), "{cause}");
+        tell(&service, &format!("{group}/a"), rename(&format!("{group}/b")));
+    }
+    plant.feed("mode/c", 0..2, 0.0);
+    assert!(refusal(&service, "mode/c", rename("mode/a")).contains("taken"));
+    tell(&service, "mode/b", rename("mode/a"));
+}

@@ -29,7 +29,7 @@ fn files() -> ([Vec<u8>; 2], String) {
             .unwrap();
         let record = Record::new(time, Some((*asset).into()), Happening::Command, "confirm".into());
         let feedback = Feedback { start: time, end: time, fault: Some("worn bearing".into()) };
-        let label = Label { asset: asset.into(), feedback };
+        let label = Label { asset: asset.into(), alarm: None, feedback };
         store.write(&[Record { number: n as u64, ..record }.change(), label.change()]).unwrap();
     }
     store.import(engine.assets().map(|asset| Ok(SavedAsset::of(&engine, asset).unwrap()))).unwrap();
