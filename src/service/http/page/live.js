@@ -88,7 +88,7 @@ async function keepRefreshing(atOnce) {
 }
 
 // A filter is a parameter of the page's address.
-document.addEventListener("input", ({ target }) => {
+function filter({ target }) {
   if (!target.matches("[data-filter]")) return;
   const query = new URLSearchParams(location.search);
   query.delete("offset");
@@ -97,7 +97,9 @@ document.addEventListener("input", ({ target }) => {
   history.replaceState(null, "", `?${query}`);
   chartsDrawn = -Infinity;
   filtering = refresh(true);
-});
+}
+document.addEventListener("input", filter);
+document.addEventListener("change", (event) => event.target.matches("select") && filter(event));
 
 addEventListener("pointermove", ({ target }) => {
   if (target.closest?.("[data-steady]")) lastTouch = performance.now();
