@@ -22,6 +22,7 @@ fn an_operator_follows_an_alarm_from_an_empty_plant_to_its_end() {
     browser.await_text("#rows", "50%");
     plant.feed("plant/pump", 400..420, FAULT);
     browser.await_text("a.row", "tag3");
+    browser.await_text("a.row", &format!("now {}", &reading(419, FAULT)["tag3"].to_string()[..3]));
     browser.type_into("#search", "FAN");
     browser.await_text("a.row", "plant/fan");
     browser.type_into("#search", &"\u{e003}".repeat(3));

@@ -10,7 +10,7 @@ use maud::{Markup, html};
 use super::links::{address, alarm_line, asset_address, pager, search_field};
 use super::viewer::{Viewer, notice};
 use super::welcome::first_steps;
-use crate::engine::{Priority, Summary};
+use crate::engine::{Alarm, Engine, Priority, Summary, TagDetail};
 use crate::health::{Health, Kin};
 use crate::plot::{health, parts, text};
 use crate::review::Inbox;
@@ -23,6 +23,28 @@ use crate::service::http::view::messages::Messages;
 pub const MAX_ROWS: usize = 200;
 /// The entries of the inbox that show under the fleet.
 const TO_REVIEW: usize = 3;
+
+/// What a row shows of an asset beside its summary.
+struct Sidelights {
+    health: Health,
+    /// Its tags with their latest values, if it is in alarm.
+    tags: Vec<TagDetail>,
+}
+
+impl Sidelights {
+    fn of(engine: &Engine, asset: &str) -> Option<Self> {
+        let is_alarmed = engine.outline(asset)?.alarms.active;
+        let tags = if is_alarmed { engine.detail(asset, 1)?.series } else { Vec::new() };
+        Some(Self { health: Health::of(engine, asset)?, tags })
+    }
+
+    /// The latest value of an alarm's cause. Its sentence changes only when it gets much worse.
+    fn latest(&self, alarm: &Alarm) -> Option<f64> {
+        let cause =
+            self.tags.iter().find(|tag| Some(&tag.tag) == alarm.cause.as_ref() && !tag.state)?;
+        cause.values.last().copied().filter(|value| value.is_finite())
+    }
+}
 
 pub async fn page(
     viewer: Viewer,
@@ -43,7 +65,7 @@ pub async fn page(
         return Ok(viewer.page("./", "No assets yet", body));
     }
     let names = fleet.assets.iter().map(|asset| asset.alarms.asset.clone()).collect();
-    let healths = handle.of_assets(names, Health::of).await?;
+    let sidelights = handle.of_assets(names, Sidelights::of).await?;
     // A store that cannot be read must not hide the fleet.
     let inbox = inbox.ok().filter(|inbox| inbox.alarms > 0);
     let (headline, counts) = (headline(&fleet.counts, handle.ready().is_ok()), &fleet.counts);
@@ -70,7 +92,7 @@ pub async fn page(
                 @for asset in &fleet.assets {
                     @let name = &asset.alarms.asset;
                     @let kin = siblings.as_ref().and_then(|siblings| siblings.of(name));
-                    (row(&viewer, asset, healths.iter().find(|health| health.asset == *name), kin))
+                    (row(&viewer, asset, sidelights.iter().find(|seen| seen.health.asset == *name), kin))
                 }
                 @let here = address("", &[("search", &query.search), ("limit", &query.limit.to_string())]);
                 (pager(&here, query.offset, query.limit, fleet.matching))
@@ -117,7 +139,8 @@ pub fn badges(asset: &Summary) -> Markup {
     }
 }
 
-fn row(viewer: &Viewer, asset: &Summary, health: Option<&Health>, kin: Option<&Kin>) -> Markup {
+fn row(viewer: &Viewer, asset: &Summary, seen: Option<&Sidelights>, kin: Option<&Kin>) -> Markup {
+    let health = seen.map(|seen| &seen.health);
     let (state, clock) = (&asset.alarms, &viewer.clock);
     let unseen = state
         .alarms
@@ -134,7 +157,10 @@ fn row(viewer: &Viewer, asset: &Summary, health: Option<&Health>, kin: Option<&K
                     @for alarm in &state.alarms {
                         div {
                             (alarm.explanation.summary)
-                            div.quiet { (parts::priority(alarm.priority)) ", since " (clock.time(alarm.since)) @if alarm.acknowledged { ", acknowledged" } }
+                            div.quiet {
+                                @if let Some(value) = seen.and_then(|seen| seen.latest(alarm)) { "now " (text::number(value)) ", " }
+                                (parts::priority(alarm.priority)) ", since " (clock.time(alarm.since)) @if alarm.acknowledged { ", acknowledged" }
+                            }
                         }
                     }
                 }
