@@ -2,6 +2,7 @@
 """Times the page on a large fleet and over a long period. Needs mosquitto on the PATH."""
 
 import argparse
+import json
 import statistics
 import tempfile
 import time
@@ -30,12 +31,12 @@ def fleet(broker: int, http: int) -> None:
     """10,000 assets of 8 tags, each of which has crossed a hard limit ten times."""
     plant = Fleet(broker, http, 10_000, 8)
     healthy, second = plant.tags, 0
-    beyond = [b'"tag0":1e3,' + tags.split(b",", 1)[1] for tags in healthy]
+    beyond = [b'"tag0":54.6,' + tags.split(b",", 1)[1] for tags in healthy]
     # Readings are an hour apart, so that a few calm ones clear an alarm.
     for tags in [healthy] * WARMUP + ([beyond] + [healthy] * 7) * 10:
         plant.tags, second = tags, second + 3_600
         plant.send(range(second, second + 1))
-    print(f"{metric(http, 'readings_total'):.0f} readings")
+    print(json.load(DIRECT.open(f"http://127.0.0.1:{http}/api/inbox"))["alarms"], "alarms to review")
     time.sleep(10)
     show(http, ["api/siblings", "", "api/assets", "inbox", "inbox?search=pump77", "api/inbox"])
     show(http, ["health", "alarm?asset=plant/pump7&id=3", "asset?name=plant/pump7"])
@@ -61,7 +62,7 @@ def main() -> None:
         print(cases[name].__doc__)
         with tempfile.TemporaryDirectory() as scratch, mosquitto(Path(scratch)) as broker:
             http, settings = free_port(), Path(scratch, "isowatch.toml")
-            settings.write_text('[[detection.tag]]\nname = "tag0"\nmax = 100\n')
+            settings.write_text('[[detection.tag]]\nname = "tag0"\nmax = 54.5\n')
             state = Path(scratch, "state")
             command = service(args.binary, state, broker, http, f"detection.warmup={WARMUP}")
             with running(*command, f"--config={settings}"):

@@ -6,6 +6,7 @@ use super::Driver;
 use crate::mqtt::{self, Packet};
 use crate::service::acks::Receipt;
 use crate::service::pipeline::Pipeline;
+use crate::service::topics::Kind;
 
 /// The longest that a stop waits for models and confirmations.
 const DRAIN: Duration = Duration::from_secs(4);
@@ -28,10 +29,14 @@ impl Driver {
     pub(super) fn receive(&mut self) -> Result<(), mqtt::Error> {
         while self.intake != Intake::Open || !self.pipeline.is_held_up() {
             let Some(connection) = self.link.connection() else { break };
-            let outbox = &mut self.pipeline.scorer.outputs.outbox;
+            let outputs = &mut self.pipeline.scorer.outputs;
             match connection.next_packet()? {
                 Some(Packet::Delivery(delivery)) => {
-                    if self.intake == Intake::Open && delivery.id.is_some() && outbox.is_full() {
+                    // Our own probe makes no output, and a new connection would lose readings at QoS 0.
+                    let must_wait = delivery.id.is_some()
+                        && outputs.outbox.is_full()
+                        && Kind::Probe.strip(outputs.prefix(), &delivery.topic).is_none();
+                    if self.intake == Intake::Open && must_wait {
                         self.intake = Intake::Overrun;
                     }
                     self.deliveries += 1;
@@ -47,7 +52,7 @@ impl Driver {
                     }
                 }
                 Some(Packet::Confirmed(id, refusal)) => {
-                    outbox.handle_confirmed(id, refusal);
+                    outputs.outbox.handle_confirmed(id, refusal);
                 }
                 Some(Packet::Subscribed(grants)) => {
                     self.link.handle_subscribed(grants);

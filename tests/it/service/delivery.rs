@@ -139,28 +139,59 @@ fn an_asset_of_50_topics_passes_a_window_of_20() {
     }
 }
 
-#[test]
-#[ignore = "needs mosquitto"]
-fn more_outputs_than_the_outbox_holds_are_not_lost() {
-    // These are all in flight at once, and their scores come to more than the outbox holds.
-    // No asset gets as far as a model, for which its readings would wait instead.
-    let (messages, rows) = (240, 250);
-    let prefix = format!("output.prefix=elsewhere/{}", "y".repeat(180));
-    let broker = Mosquitto::with("max_inflight_messages 1000");
-    let plant = Plant::connect(broker.port);
-    let args = ["--publish-scores", "--warmup", "300", "--set", &prefix];
-    let mut service = Service::start(&broker.url(), &args);
-    service.stop();
+/// Messages, and rows in each, whose scores come to more than the outbox holds. No asset gets as far
+/// as a model, for which its readings would wait instead.
+const FLOOD: (usize, usize) = (240, 250);
+
+fn flood(publish: impl Fn(&str, String)) {
+    let (messages, rows) = FLOOD;
     for message in 0..messages {
         let row =
             |row| json!({ "timestamp": 1_780_000_000 + message * rows + row, "flow": row % 7 });
         let asset = format!("plant/{message}{}", "x".repeat(200));
-        plant.publish(&asset, Value::from_iter((0..rows).map(row)).to_string(), false);
+        publish(&asset, Value::from_iter((0..rows).map(row)).to_string());
     }
+}
+
+/// A service whose topics are long, with its prefix. The broker sends it the whole flood at once.
+fn floodable() -> (Mosquitto, Service, String) {
+    let prefix = format!("elsewhere/{}", "y".repeat(180));
+    let (broker, setting) =
+        (Mosquitto::with("max_inflight_messages 1000"), format!("output.prefix={prefix}"));
+    let service =
+        Service::start(&broker.url(), &["--publish-scores", "--warmup", "300", "--set", &setting]);
+    (broker, service, prefix)
+}
+
+#[test]
+#[ignore = "needs mosquitto"]
+fn more_outputs_than_the_outbox_holds_are_not_lost() {
+    let (broker, mut service, _) = floodable();
+    let (plant, readings) = (Plant::connect(broker.port), FLOOD.0 * FLOOD.1);
+    service.stop();
+    flood(|asset, payload| plant.publish(asset, payload, false));
     plant.flush();
     service.restart();
-    service.await_metric("messages_published_total", messages * rows);
-    assert_eq!(service.metric("readings_total"), (messages * rows) as f64);
+    service.await_metric("messages_published_total", readings);
+    assert_eq!(service.metric("readings_total"), readings as f64);
     assert_eq!(service.metric("outputs_dropped_total"), 0.0);
     service.process.await_log("outputs piled up");
+}
+
+#[test]
+#[ignore = "needs mosquitto"]
+fn at_qos_0_a_full_outbox_and_a_probe_of_the_lag_do_not_end_the_connection() {
+    let (broker, service, prefix) = floodable();
+    let (plant, instance) =
+        (Plant::connect(broker.port), service.json("/api/status")["instance"].clone());
+    service.process.signal("STOP");
+    flood(|asset, payload| plant.publish_unassured(asset, payload));
+    plant.publish(&format!("{prefix}/probe/{}", instance.as_str().unwrap()), "0", false);
+    plant.flush();
+    service.process.signal("CONT");
+    let answered =
+        || service.metric("messages_published_total") + service.metric("outputs_dropped_total");
+    until("every score", || answered() >= (FLOOD.0 * FLOOD.1) as f64);
+    assert!(service.metric("outputs_dropped_total") > 0.0);
+    assert!(!service.process.log().contains("outputs piled up"));
 }

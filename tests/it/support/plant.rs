@@ -93,6 +93,11 @@ impl Plant {
         self.client.publish(topic, QoS::AtLeastOnce, retain, payload).unwrap();
     }
 
+    /// Publishes at QoS 0.
+    pub fn publish_unassured(&self, topic: &str, payload: impl Into<Vec<u8>>) {
+        self.client.publish(topic, QoS::AtMostOnce, false, payload).unwrap();
+    }
+
     /// Waits until the broker has all that was published.
     pub fn flush(&self) {
         until("the broker's confirmations", || self.heard.lock().unwrap().unconfirmed == 0);
