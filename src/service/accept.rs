@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tokio::net::{TcpListener, TcpStream};
 
-use super::telemetry::Throttle;
+use super::status::telemetry::Throttle;
 
 /// The pause after a failed accept, as when no file can be opened.
 const PAUSE: Duration = Duration::from_millis(100);

@@ -1,39 +1,23 @@
 //! The service: MQTT in, flags and alarms out, with its state, its metrics and its page.
 //!
-//! The `driver` reads from the `broker` and hands each message to the `pipeline`, which
-//! assembles readings for the `scorer`. A reading whose model is still in `training` is kept
-//! `waiting`. Its `outputs` stay in the `outbox` until the broker confirms them, and only then do the
-//! `acks` let the message go. Alarms pass the `board`, which has `storage` make them durable
-//! first. `storage` also saves learning, keeps alarms' records and archives the readings.
+//! The `driver` reads from the `broker`, hands each message to `scoring`, and sends its `output` back.
+//! `storage` saves learning, keeps alarms' records and archives the readings, and the `notifier` tells
+//! people. Operators' `commands` and `http` reach all this through a [`Handle`], between two readings.
 
 mod accept;
-mod acks;
-mod board;
 mod broker;
-mod cautions;
 mod commands;
 mod driver;
-mod fleet_metrics;
 mod handle;
 pub mod http;
 mod notice;
 mod notifier;
-mod outage;
-mod outbox;
-mod outputs;
-mod pipeline;
-mod problems;
+mod output;
 mod reload;
-mod residency;
-mod rush;
-mod scorer;
+mod scoring;
+mod status;
 mod storage;
 mod summaries;
-mod telemetry;
-mod topics;
-mod training;
-mod vetting;
-mod waiting;
 
 use std::io;
 use std::net::SocketAddr;
@@ -48,14 +32,14 @@ use crate::config::{Broker, Settings};
 use crate::engine::Time;
 use crate::state::Store;
 use crate::{ingest, mqtt, state};
-pub use cautions::Caution;
 pub use commands::{
     Done, Entry, Fate, Field, Order, PastAlarm, Preview, Refusal, Reply, Request, Takes,
 };
 pub use handle::{Handle, Stopped};
-pub use problems::Problem;
+pub use output::topics::Kind;
 pub use reload::Hangups;
-pub use topics::Kind;
+pub use status::cautions::Caution;
+pub use status::problems::Problem;
 
 /// The longest wait for the embedded broker to take our subscription.
 const EMBEDDED_PATIENCE: Duration = Duration::from_secs(5);
@@ -131,7 +115,7 @@ impl Service {
         let dir = settings.state.dir.clone();
         let store = tokio::task::spawn_blocking(|| Store::open(dir)).await;
         let store = store.map_err(|_| Error::Panicked("opening the state"))??;
-        let telemetry = telemetry::Telemetry::new();
+        let telemetry = status::telemetry::Telemetry::new();
         let (mut broker, mut handovers) = (None, None);
         if embedded {
             let instance = settings.instance.clone().unwrap_or_else(|| store.instance().to_owned());

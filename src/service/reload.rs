@@ -3,9 +3,9 @@
 use std::io;
 use std::sync::Arc;
 
-use super::cautions::About;
-use super::pipeline::{Pipeline, new_ingest};
-use super::scorer::Scorer;
+use super::scoring::pipeline::{Pipeline, new_ingest};
+use super::scoring::scorer::Scorer;
+use super::status::cautions::About;
 use super::{Handle, now};
 use crate::config::Settings;
 use crate::notify::Senders;

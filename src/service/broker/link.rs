@@ -11,10 +11,10 @@ use super::symptoms::{STABLE_AFTER, Symptoms};
 use crate::config::Settings;
 use crate::mqtt::{self, Connection, Filter, Grant, Session, topic};
 use crate::service::Kind;
-use crate::service::cautions::About;
-use crate::service::outbox::Blame;
-use crate::service::outputs::Outputs;
-use crate::service::telemetry::{Telemetry, Throttle};
+use crate::service::output::outbox::Blame;
+use crate::service::output::outputs::Outputs;
+use crate::service::status::cautions::About;
+use crate::service::status::telemetry::{Telemetry, Throttle};
 
 /// The pause before reconnecting doubles from the first to the second, until a connection lasts.
 const BACKOFF: [Duration; 2] = [Duration::from_millis(100), Duration::from_secs(5)];

@@ -6,7 +6,7 @@ use super::operate::Effect;
 use super::{Order, Refusal, inapplicable};
 use crate::config::{Adjustment, Settings};
 use crate::engine::{CommandError, Detection, Name, Period, Time};
-use crate::service::pipeline::Pipeline;
+use crate::service::scoring::pipeline::Pipeline;
 use crate::service::storage::Keeper;
 use crate::state::{self, LiveChange};
 

@@ -2,7 +2,7 @@
 
 use super::Order;
 use crate::engine::{Command, CommandError, Feedback, Time};
-use crate::service::scorer::Scorer;
+use crate::service::scoring::scorer::Scorer;
 use crate::state::{Action, AlarmRecord, Label};
 
 impl Scorer {

@@ -11,7 +11,7 @@ use super::{Refusal, Request, inapplicable};
 use crate::config::is_pattern;
 use crate::engine::{Command, Name, Time};
 use crate::ingest::Rename;
-use crate::service::pipeline::Pipeline;
+use crate::service::scoring::pipeline::Pipeline;
 use crate::state::{AlarmRecord, Rest, Selection};
 
 impl Pipeline {

@@ -4,7 +4,7 @@ use super::{Refusal, inapplicable};
 use crate::config::{Adjustment, Settings, TagRename};
 use crate::engine::{Detection, Name, same_name};
 use crate::ingest::Rename;
-use crate::service::pipeline::Pipeline;
+use crate::service::scoring::pipeline::Pipeline;
 
 impl Pipeline {
     /// Refuses a renaming of or in these assets, given the settings `after` it.

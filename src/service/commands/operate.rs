@@ -13,7 +13,7 @@ use crate::engine::{Command, CommandError, Name, Time};
 use crate::service::driver::Answer;
 use crate::service::notice::{Inbox, Notice};
 use crate::service::now;
-use crate::service::pipeline::Pipeline;
+use crate::service::scoring::pipeline::Pipeline;
 use crate::state::{Happening, Record};
 
 /// The most previews and warm starts under way at once. Each has a thread.

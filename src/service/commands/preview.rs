@@ -13,7 +13,7 @@ use super::{Refusal, inapplicable};
 use crate::archive::{self, Range};
 use crate::config::Adjustment;
 use crate::engine::{Detection, Name, Period, Time, is_text};
-use crate::service::pipeline::Pipeline;
+use crate::service::scoring::pipeline::Pipeline;
 use crate::state::{self, AlarmRecord, Selection};
 
 /// The most alarms and breaches that are listed. All are counted.

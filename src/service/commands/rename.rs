@@ -4,8 +4,8 @@ use super::{Refusal, inapplicable};
 use crate::config::{Adjustment, TagRename};
 use crate::engine::{Command, Name, Time};
 use crate::ingest::Rename;
-use crate::service::pipeline::Pipeline;
-use crate::service::scorer::Scorer;
+use crate::service::scoring::pipeline::Pipeline;
+use crate::service::scoring::scorer::Scorer;
 use crate::state::{FormerTag, Label, Lineage, Selection};
 
 impl Pipeline {

@@ -11,7 +11,7 @@ use crate::config::Settings;
 use crate::engine::{Engine, Name, Period, Reading, Tags};
 use crate::ingest::file::{FileOptions, Readings};
 use crate::service::now;
-use crate::service::pipeline::Pipeline;
+use crate::service::scoring::pipeline::Pipeline;
 
 /// The folder in the state folder that exports are read from. A command can name no other file.
 const IMPORTS: &str = "imports";

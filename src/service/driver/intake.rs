@@ -4,9 +4,9 @@ use std::time::{Duration, Instant};
 
 use super::Driver;
 use crate::mqtt::{self, Packet};
-use crate::service::acks::Receipt;
-use crate::service::pipeline::Pipeline;
-use crate::service::topics::Kind;
+use crate::service::output::acks::Receipt;
+use crate::service::output::topics::Kind;
+use crate::service::scoring::pipeline::Pipeline;
 
 /// The longest that a stop waits for models and confirmations.
 const DRAIN: Duration = Duration::from_secs(4);

@@ -2,6 +2,7 @@
 //! socket to its outputs without a lock or a wake-up. Training, saving and HTTP run beside it.
 
 mod intake;
+mod rush;
 
 use std::collections::VecDeque;
 use std::pin::pin;
@@ -11,12 +12,12 @@ use std::time::{Duration, Instant};
 use tokio::sync::{mpsc, oneshot};
 
 use self::intake::Intake;
+use self::rush::Rush;
 use super::broker::{Handover, Handovers, Link};
 use super::notice::Notice;
-use super::pipeline::Pipeline;
-use super::rush::Rush;
+use super::scoring::pipeline::Pipeline;
+use super::status::telemetry::Telemetry;
 use super::storage::Archivist;
-use super::telemetry::Telemetry;
 use super::{Error, Handle, now};
 use crate::config::Settings;
 use crate::engine::Time;

@@ -16,7 +16,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::task::{AbortHandle, JoinSet};
 
 use crate::service::accept::accept;
-use crate::service::telemetry::Throttle;
+use crate::service::status::telemetry::Throttle;
 
 /// A quarter of the usual limit on open files. Past it, the connection that is least in use is closed.
 const MOST_CONNECTIONS: usize = 256;

@@ -7,8 +7,8 @@ use prometheus::{IntCounterVec, IntGaugeVec, Registry};
 
 use crate::engine::{Name, Time};
 use crate::notify::{Dispatcher, Failure, Retry, Route, Sender, Wording};
+use crate::service::status::telemetry::{opts, register};
 use crate::service::storage::Keeper;
-use crate::service::telemetry::{opts, register};
 use crate::state::Table;
 
 const SENT: &str = "sent";

@@ -7,10 +7,10 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use self::line::{Line, Meters};
-use super::cautions::About;
 use super::now;
+use super::status::cautions::About;
+use super::status::telemetry::Telemetry;
 use super::storage::Keeper;
-use super::telemetry::Telemetry;
 use crate::engine::{AlarmState, Engine, Event, Name, Outage, Time};
 use crate::notify::{Dispatcher, Route, Silent, Subject};
 use crate::state::{self, Table};

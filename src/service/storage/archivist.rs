@@ -11,10 +11,10 @@ use std::time::{Duration, Instant};
 use crate::archive::{Archive, Batch, Piece};
 use crate::config;
 use crate::engine::{Expectation, Reading, Verdict};
-use crate::service::cautions::About;
 use crate::service::notice::{self, Inbox, Notice};
 use crate::service::now;
-use crate::service::telemetry::Telemetry;
+use crate::service::status::cautions::About;
+use crate::service::status::telemetry::Telemetry;
 use crate::state::Error;
 
 /// A batch is written after this long: the most that a crash takes from the archive. The first

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use crate::engine::Name;
 use crate::service::notice::{self, Inbox, Notice};
-use crate::service::telemetry::Telemetry;
+use crate::service::status::telemetry::Telemetry;
 use crate::state::{Change, Store, Table};
 
 /// The pause after a failed write.

@@ -14,7 +14,7 @@ use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use crate::service::accept::accept;
-use crate::service::telemetry::Throttle;
+use crate::service::status::telemetry::Throttle;
 
 const CONNECT: u8 = 0x10;
 const BRIDGE: u8 = 0x80;

@@ -12,7 +12,7 @@ use tokio::sync::{Semaphore, mpsc, oneshot};
 use crate::config::Secret;
 use crate::ingest::topic::matches;
 use crate::service::broker::Handover;
-use crate::service::telemetry::Telemetry;
+use crate::service::status::telemetry::Telemetry;
 
 /// The bytes that may wait for the scoring thread, and what each message counts beside its payload.
 pub const HANDOVER_BYTES: usize = 2 << 20;

@@ -23,7 +23,7 @@ use self::hooks::{Gate, HANDOVER_BYTES, Login, Overflow, Retained};
 use super::Handovers;
 use crate::config::Settings;
 use crate::service::Error;
-use crate::service::telemetry::Telemetry;
+use crate::service::status::telemetry::Telemetry;
 
 /// Messages queued for a subscriber that is slow or away: some 40 MB of typical readings.
 const QUEUED_MESSAGES: usize = 100_000;

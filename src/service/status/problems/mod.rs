@@ -38,7 +38,7 @@ pub struct Problem {
 }
 
 /// Counts, remembers and logs them.
-pub(super) struct Problems {
+pub(in crate::service) struct Problems {
     reasons: BTreeMap<(bool, &'static str), (Problem, IntCounter, Throttle)>,
     telemetry: Telemetry,
 }

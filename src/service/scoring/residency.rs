@@ -1,8 +1,8 @@
 //! Assets that leave memory and come back, and what the broker retains of assets that are not there.
 
-use super::cautions::About;
 use super::scorer::Scorer;
 use crate::engine::{Name, Refusal, Time};
+use crate::service::status::cautions::About;
 use crate::state::{Happening, Record, Rest};
 
 impl Scorer {

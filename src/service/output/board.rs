@@ -6,8 +6,8 @@ use foldhash::HashSet;
 
 use super::outage::Notice;
 use super::outputs::Outputs;
-use super::storage::Keeper;
 use crate::engine::{AlarmKind, AlarmState, Engine, KnownPattern, Name, Time, Transition, Turn};
+use crate::service::storage::Keeper;
 use crate::state::{self, Change, Happening, Record, Selection, Store, Table};
 
 /// After connecting, alarms are published again only while fewer outputs than this are pending.

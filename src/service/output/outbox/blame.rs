@@ -4,8 +4,8 @@ use std::time::Instant;
 
 use super::Outbox;
 use crate::mqtt;
-use crate::service::telemetry::Dropped;
-use crate::service::vetting::Ruling;
+use crate::service::output::vetting::Ruling;
+use crate::service::status::telemetry::Dropped;
 
 /// After this many hang-ups on a message alone, it is taken to be their cause.
 const TRIALS: u8 = 3;

@@ -1,20 +1,20 @@
 //! The engine with what it needs around it: its jobs go to the trainer, its readings to the
 //! archive, and its events to the store and the outbox.
 
-use super::board::Board;
-use super::cautions::About;
-use super::commands::Recent;
-use super::notice::Inbox;
-use super::notifier::Notifier;
-use super::outputs::Outputs;
-use super::problems::Problems;
-use super::storage::{Archivist, Keeper, Ledger, Resting, Writer};
-use super::telemetry::Telemetry;
 use super::training::Trainer;
-use super::{Error, broker, now};
 use crate::config::Settings;
 use crate::engine::{Engine, Event, Expectation, Name, Reading, Refusal, Time, Verdict};
 use crate::ingest::Rejection;
+use crate::service::commands::Recent;
+use crate::service::notice::Inbox;
+use crate::service::notifier::Notifier;
+use crate::service::output::board::Board;
+use crate::service::output::outputs::Outputs;
+use crate::service::status::cautions::About;
+use crate::service::status::problems::Problems;
+use crate::service::status::telemetry::Telemetry;
+use crate::service::storage::{Archivist, Keeper, Ledger, Resting, Writer};
+use crate::service::{Error, broker, now};
 use crate::state::{self, Store};
 
 /// Takes readings and commands, and sees to all that follows from them.

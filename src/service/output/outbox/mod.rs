@@ -10,10 +10,10 @@ use bytes::Bytes;
 
 use self::blame::BARRED;
 pub use self::blame::Blame;
-use super::storage::Writer;
-use super::telemetry::{Dropped, Telemetry};
 use super::vetting::{Ruling, Vetting};
 use crate::mqtt::{Connection, Publication, Reason};
+use crate::service::status::telemetry::{Dropped, Telemetry};
+use crate::service::storage::Writer;
 
 /// Past this many bytes the outbox is full: some 50,000 anomalies.
 const FULL_BYTES: usize = 32 << 20;

@@ -7,11 +7,11 @@ use serde::{Serialize, Serializer};
 use xxhash_rust::xxh64::Xxh64;
 
 use super::outbox::Outbox;
-use super::telemetry::{Dropped, Telemetry};
 use super::topics::Kind;
 use crate::config::Output;
 use crate::engine::{AlarmState, Anomaly, Name, Outage, Priority, Reading, Time, Verdict};
 use crate::mqtt::Publication;
+use crate::service::status::telemetry::{Dropped, Telemetry};
 
 /// Messages are carved from blocks of this size, so that most need no allocation.
 const BLOCK_BYTES: usize = 32 << 10;

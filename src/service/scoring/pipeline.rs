@@ -2,20 +2,20 @@
 
 use std::time::{Duration, Instant};
 
-use super::Error;
-use super::acks::{Acks, Receipt};
-use super::broker::{Lag, Past};
-use super::commands::{Background, Changes};
-use super::notice::Inbox;
 use super::scorer::Scorer;
-use super::storage::Archivist;
-use super::telemetry::Telemetry;
-use super::topics::Kind;
 use super::waiting::{Origin, Waiting};
 use crate::config::Settings;
 use crate::engine::{Reading, Time, Trained};
 use crate::ingest::{Ingest, Message, Outcome, Presence, Rejection};
 use crate::mqtt::{Connection, Delivery, Publication, topic};
+use crate::service::Error;
+use crate::service::broker::{Lag, Past};
+use crate::service::commands::{Background, Changes};
+use crate::service::notice::Inbox;
+use crate::service::output::acks::{Acks, Receipt};
+use crate::service::output::topics::Kind;
+use crate::service::status::telemetry::Telemetry;
+use crate::service::storage::Archivist;
 use crate::state::{Change, Store, Table};
 
 /// Keys in the store's table of single values.
@@ -79,7 +79,7 @@ impl Pipeline {
             ingest_changed: false,
             next_ingest_save: Instant::now(),
         };
-        pipeline.rest_emptied(|_| true, super::now());
+        pipeline.rest_emptied(|_| true, crate::service::now());
         Ok(pipeline)
     }
 

@@ -9,9 +9,9 @@ use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::notice::{self, Inbox, Notice};
-use super::telemetry::Telemetry;
 use crate::engine::Job;
+use crate::service::notice::{self, Inbox, Notice};
+use crate::service::status::telemetry::Telemetry;
 
 /// Each thread has an allocator arena that keeps some memory, and this many train 8,000 assets a second.
 const MOST_THREADS: usize = 8;

@@ -38,7 +38,7 @@ impl Kind {
     }
 
     /// Hands `write` the parts of the topic for an asset or instance.
-    pub(super) fn spell(self, prefix: &str, name: &str, write: impl FnMut(&str)) {
+    pub(in crate::service) fn spell(self, prefix: &str, name: &str, write: impl FnMut(&str)) {
         [prefix, self.level(), &topic::escape(name)].into_iter().for_each(write);
     }
 
@@ -50,7 +50,7 @@ impl Kind {
     }
 
     /// The rest of `topic`, if that is of this kind.
-    pub(super) fn strip<'a>(self, prefix: &str, topic: &'a str) -> Option<&'a str> {
+    pub(in crate::service) fn strip<'a>(self, prefix: &str, topic: &'a str) -> Option<&'a str> {
         topic.strip_prefix(prefix)?.strip_prefix(self.level())
     }
 }
