@@ -64,8 +64,8 @@ fn an_engineer_previews_saves_and_removes_a_rule() {
 
     browser.visit(&format!("http://127.0.0.1:{}/adjust?name=plant/pump", service.http));
     browser.click("#verb-rename summary");
-    browser.type_into("#verb-rename [name=to]", "site/pump");
+    browser.type_into("#verb-rename [name=to]", "plant/pump-1");
     browser.click("#verb-rename button");
     browser.await_text("#unknown", "no asset of this name");
-    assert_eq!(service.json("/api/asset?name=site/pump")["readings"], 700);
+    assert_eq!(service.json("/api/asset?name=plant/pump-1")["readings"], 700);
 }

@@ -29,7 +29,7 @@ fn in_firefox_behind_a_proxy_that_adds_a_path() {
     let temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
         .map(|kind| format!("{kind}_temp_path {kind};"));
     let settings = format!(
-        "daemon off; master_process off; pid pid; events {{}}
+        "daemon off; master_process off; user root; pid pid; events {{}}
          http {{ access_log off; {} server {{ listen 127.0.0.1:{port};
          location /plant/watch/ {{ proxy_pass http://127.0.0.1:{}/; }} }} }}",
         temporary.concat(),
