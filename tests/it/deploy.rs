@@ -9,6 +9,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use crate::support::plant::process_alarm;
 use crate::support::{
     Demo, Plant, Process, Service, Webhook, eventually, failure_of, free_port, http_get, isowatch,
     repository, stdout_of, until,
@@ -181,12 +182,18 @@ fn the_compose_stack_works_as_plain_processes_and_loses_nothing_queued() {
         adapt("compose/isowatch.toml", &folder, &[paths[0], ("mqtt://mosquitto:1883", &url)]);
     let mut service = Service::spawn(isowatch(), &["--config", settings.to_str().unwrap()]).ready();
     let (operator, prometheus) = (login("operator"), Prometheus::scraping(service.http));
-    let mut simulate = isowatch();
+    let (mut simulate, started) = (isowatch(), jiff::Timestamp::now());
     simulate.args(["simulate", "--broker", &url]).env("ISOWATCH_BROKER_USERNAME", "plant");
     let simulation =
         Process::spawn(simulate.env("ISOWATCH_BROKER_PASSWORD_FILE", format!("{here}mqtt-plant")));
 
-    operator.await_alarm("demo/water/pump-2", true);
+    // The plant's past has an alarm too, which clears before anyone could answer it.
+    let is_live = |alarm: &Value| {
+        let since: jiff::Timestamp = alarm["since"].as_str().unwrap().parse().unwrap();
+        since > started
+    };
+    operator
+        .await_latest("alarm/demo/water/pump-2", |state| process_alarm(state).is_some_and(is_live));
     let order = json!({ "command": "acknowledge", "id": 1, "time": jiff::Timestamp::now() });
     operator.publish("isowatch/command/demo/water/pump-2", order.to_string(), false);
     operator.await_latest("reply/demo/water/pump-2", |reply| reply["ok"] == true);
