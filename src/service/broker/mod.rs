@@ -18,7 +18,7 @@ pub mod embedded {
     use super::Handovers;
     use crate::config::Settings;
     use crate::service::Error;
-    use crate::service::telemetry::Telemetry;
+    use crate::service::status::telemetry::Telemetry;
 
     pub async fn start(
         _: &mut Settings,
