@@ -104,8 +104,9 @@ fn forbid_the_fan(packet: &Packet) -> Deed {
 }
 
 #[test]
+#[ignore = "needs mosquitto"]
 fn a_topic_that_the_broker_hangs_up_on_holds_up_no_other() {
-    let broker = Scripted::start(forbid_the_fan);
+    let broker = Scripted::with_mosquitto(forbid_the_fan);
     let (plant, service) = (Plant::connect(broker.port), Service::start(&broker.url, &SCORING));
     for second in 0..100 {
         for asset in ["plant/fan", PUMP] {

@@ -1,5 +1,6 @@
 //! A stand-in for brokers that cannot be run here: a real one, behind a script of their limits.
 
+use std::any::Any;
 use std::io::{self, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
@@ -7,7 +8,7 @@ use std::thread;
 
 use rumqttc::v5::mqttbytes::v5::Packet;
 
-use crate::support::Service;
+use crate::support::{Mosquitto, Service};
 
 /// What becomes of a packet from a client.
 pub enum Deed {
@@ -23,13 +24,24 @@ pub struct Scripted {
     pub url: String,
     /// The port of the broker behind the script.
     pub port: u16,
-    _broker: Service,
+    _broker: Box<dyn Any>,
 }
 
 impl Scripted {
     /// `script` rules on each packet from a client, which must speak MQTT 5.
     pub fn start(script: fn(&Packet) -> Deed) -> Self {
         let (broker, port) = Service::embedded(&["--topic", "nothing"]);
+        Self::in_front_of(Box::new(broker), port, script)
+    }
+
+    /// For a test that needs every message to outlast many reconnections in quick succession.
+    pub fn with_mosquitto(script: fn(&Packet) -> Deed) -> Self {
+        let broker = Mosquitto::start();
+        let port = broker.port;
+        Self::in_front_of(Box::new(broker), port, script)
+    }
+
+    fn in_front_of(broker: Box<dyn Any>, port: u16, script: fn(&Packet) -> Deed) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("mqtt://{}", listener.local_addr().unwrap());
         thread::spawn(move || {
